@@ -1,0 +1,75 @@
+// Package answer is the neutral form of a reply, which Slack and the terminal each render.
+// Every string in it is plain text: a renderer must never read markup into one.
+package answer
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Doc is one reply. Its parts are shown in the order of its fields.
+type Doc struct {
+	Title    string
+	Text     []string
+	Fields   []Field
+	Rows     []Row
+	Commands []string // things to type next, without the slash command's name
+	Links    []Link
+	Footer   string
+}
+
+// A Field is a labelled value.
+type Field struct{ Label, Value string }
+
+// A Row is one item of a list. Details explain themselves, since a narrow screen has no room for columns.
+type Row struct {
+	Name    string
+	Details []string
+}
+
+// A Link leads to a page outside Slack.
+type Link struct {
+	Label string `json:"label"`
+	URL   string `json:"url"`
+}
+
+// PageSize is the number of rows that fit in one message.
+const PageSize = 20
+
+// Add appends a field, unless its value is empty.
+func (d *Doc) Add(label, value string) {
+	if value != "" {
+		d.Fields = append(d.Fields, Field{label, value})
+	}
+}
+
+// Page keeps one page of the rows, counted from 1, and says in the footer how to see the rest.
+func (d Doc) Page(page int) Doc {
+	total := len(d.Rows)
+	if page <= 1 && total <= PageSize {
+		return d
+	}
+	pages := max(1, (total+PageSize-1)/PageSize)
+	if page > pages {
+		d.Rows, d.Footer = nil, fmt.Sprintf("There is no page %d: the list has %s.", page, Count(pages, "page"))
+		return d
+	}
+	first := (max(page, 1) - 1) * PageSize
+	d.Rows = d.Rows[first:min(first+PageSize, total)]
+	d.Footer = fmt.Sprintf("Showing %d to %d of %d.", first+1, first+len(d.Rows), total)
+	if page < pages {
+		d.Footer += fmt.Sprintf(" Add --page %d for more.", max(page, 1)+1)
+	}
+	return d
+}
+
+// Line joins the row's details that are not empty.
+func (r Row) Line() string {
+	var details []string
+	for _, detail := range r.Details {
+		if detail != "" {
+			details = append(details, detail)
+		}
+	}
+	return strings.Join(details, " · ")
+}

@@ -1,0 +1,71 @@
+package answer
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Count writes a number with its noun: "1 VM", "3 VMs".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Duration writes a length of time in its two largest units: "48 s", "2 min 5 s", "1 h".
+func Duration(d time.Duration) string {
+	seconds := int(d.Round(time.Second).Seconds())
+	pair := func(large int, largeUnit string, small int, smallUnit string) string {
+		if small == 0 {
+			return fmt.Sprintf("%d %s", large, largeUnit)
+		}
+		return fmt.Sprintf("%d %s %d %s", large, largeUnit, small, smallUnit)
+	}
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return pair(seconds/60, "min", seconds%60, "s")
+	default:
+		return pair(seconds/3600, "h", seconds%3600/60, "min")
+	}
+}
+
+// Time writes a moment in UTC, so that everyone in an incident reads the same clock.
+func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// Some lists at most limit names and counts the rest: "a, b and 3 more".
+func Some(names []string, limit int) string {
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}
+
+// Nearest returns the candidate that word is most likely a slip for, or "" if none is close.
+func Nearest(word string, candidates []string) string {
+	word = strings.ToLower(word)
+	nearest, least := "", max(2, len(word)/3)+1
+	for _, candidate := range candidates {
+		distance := levenshtein.ComputeDistance(word, candidate)
+		if len(word) >= 3 && (strings.HasPrefix(candidate, word) || strings.HasPrefix(word, candidate)) {
+			distance = min(distance, 2)
+		}
+		if distance < least && distance < len(candidate) {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
+}
+
+// DidYouMean is a sentence, with its leading space, that offers the nearest candidate; or "".
+func DidYouMean(word string, candidates []string) string {
+	if nearest := Nearest(word, candidates); nearest != "" {
+		return " Did you mean " + nearest + "?"
+	}
+	return ""
+}

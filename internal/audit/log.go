@@ -1,0 +1,155 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/belay/internal/store"
+)
+
+const (
+	maxBatch     = 64
+	batchTimeout = 5 * time.Second
+)
+
+// A Log appends to the chain. Only one write at a time can extend a chain, so a process
+// has one Log, which sends together the commits that arrive while another is on its way.
+type Log struct {
+	store *store.Store
+
+	mu       sync.Mutex
+	waiting  []*commit
+	flushing bool
+
+	head string // as last seen; only the flushing goroutine uses it
+}
+
+type commit struct {
+	abandoned <-chan struct{}
+	write     store.Write
+	entries   []Entry
+	done      chan error
+}
+
+// NewLog returns the process's Log.
+func NewLog(s *store.Store) *Log { return &Log{store: s} }
+
+// Commit applies a write and appends its entries, together or not at all. Its errors are those of store.Apply.
+func (l *Log) Commit(ctx context.Context, write store.Write, entries ...Entry) error {
+	if len(entries) == 0 {
+		return l.store.Apply(ctx, write)
+	}
+	c := &commit{abandoned: ctx.Done(), write: write, entries: entries, done: make(chan error, 1)}
+	l.mu.Lock()
+	l.waiting = append(l.waiting, c)
+	if !l.flushing {
+		l.flushing = true
+		go l.flush(context.WithoutCancel(ctx))
+	}
+	l.mu.Unlock()
+
+	select {
+	case err := <-c.done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *Log) flush(ctx context.Context) {
+	for batch := l.nextBatch(); len(batch) > 0; batch = l.nextBatch() {
+		l.send(ctx, batch)
+	}
+}
+
+// nextBatch takes waiting commits that guard different keys. All guards of a batch are read
+// before any of it is written, so two commits to one record could otherwise both pass.
+func (l *Log) nextBatch() []*commit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var batch []*commit
+	guarded := map[string]bool{}
+	l.waiting = slices.DeleteFunc(l.waiting, func(c *commit) bool {
+		select {
+		case <-c.abandoned:
+			return true
+		default:
+		}
+		overlaps := slices.ContainsFunc(c.write.Guards, func(g store.Guard) bool { return guarded[g.Read[1]] })
+		if overlaps || len(batch) == maxBatch {
+			return false
+		}
+		for _, guard := range c.write.Guards {
+			guarded[guard.Read[1]] = true
+		}
+		batch = append(batch, c)
+		return true
+	})
+	l.flushing = len(batch) > 0
+	return batch
+}
+
+// send answers every commit of the batch. One whose guard fails drops out, and the rest are chained again.
+func (l *Log) send(ctx context.Context, batch []*commit) {
+	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+	defer cancel()
+	for len(batch) > 0 {
+		write, head, err := l.chain(batch)
+		if err == nil {
+			err = l.store.Apply(ctx, write)
+		}
+		conflict, conflicted := errors.AsType[*store.ConflictError](err)
+		switch {
+		case !conflicted:
+			if l.head = head; err != nil {
+				l.head = "" // unknown; the next write will find it
+			}
+			for _, c := range batch {
+				c.done <- err
+			}
+			return
+		case conflict.Index == 0:
+			l.head = conflict.Found
+		default:
+			conflict.Index--
+			loser := 0
+			for ; conflict.Index >= len(batch[loser].write.Guards); loser++ {
+				conflict.Index -= len(batch[loser].write.Guards)
+			}
+			batch[loser].done <- conflict
+			batch = slices.Delete(batch, loser, loser+1)
+		}
+	}
+}
+
+// chain joins a batch into one write, whose first guard is the head. The entries go first:
+// should a damaged stream refuse them, the script stops before any state has changed.
+func (l *Log) chain(batch []*commit) (write store.Write, head string, err error) {
+	last, err := parseHead(l.head, l.store.Keys)
+	if err != nil {
+		return write, "", err
+	}
+	write.Guards = []store.Guard{{Read: store.Command{"GET", headKey}, Want: l.head}}
+	for _, c := range batch {
+		for _, entry := range c.entries {
+			entry.Seq, entry.Time = last.seq+1, entry.Time.UTC()
+			text, err := json.Marshal(entry)
+			if err != nil {
+				return write, "", err
+			}
+			last = last.next(string(text))
+			write.Do("XADD", chainKey, last.streamID(),
+				"entry", string(text), "hash", last.hash, "mac", l.store.Keys.Sign(last.signedText()))
+		}
+	}
+	head = last.asHead(l.store.Keys)
+	write.Do("SET", headKey, head)
+	for _, c := range batch {
+		write.Include(c.write)
+	}
+	return write, head, nil
+}

@@ -1,0 +1,101 @@
+package cloud
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"example.com/belay/internal/answer"
+)
+
+// A Client is one environment's connection to a provider. Only workers hold one.
+type Client interface {
+	// Op returns a new, empty Op of that name, or nil if this release has none.
+	Op(name string) Op
+}
+
+// Args are a verb's arguments: a struct whose kong tags give its grammar and whose JSON is stored.
+type Args interface {
+	// Validate refuses what is wrong whatever the cloud's state, before any job exists.
+	Validate() error
+}
+
+// A Catalogue lists all that Belay can do. It needs no credentials.
+type Catalogue []Kind
+
+// A Kind is a type of resource and its verbs.
+type Kind struct {
+	Name     string
+	Help     string
+	Provider string // its key in an environment's config
+	Verbs    []Verb
+}
+
+// A Verb is a read or a change. Parsing, help, policy and audit all follow from it.
+type Verb struct {
+	Name     string
+	Help     string
+	Examples []string // arguments, without kind and verb
+	// Risk is the most that its plans carry, short of those that would delete data. A read has none.
+	Risk    Risk
+	NewArgs func() Args
+
+	Plan func(context.Context, Client, json.RawMessage) (Plan, error)       // nil for a read
+	Read func(context.Context, Client, json.RawMessage) (answer.Doc, error) // nil for a change
+}
+
+// argsOf lets a verb be declared with its argument struct, while parsers fill in a pointer to it.
+type argsOf[A Args] interface {
+	*A
+	Args
+}
+
+// Change declares a verb that changes the cloud. Its plan function may only read.
+func Change[C Client, A Args, P argsOf[A]](name, help string, risk Risk, plan func(C, context.Context, A) (Plan, error)) Verb {
+	return Verb{Name: name, Help: help, Risk: risk, NewArgs: func() Args { return P(new(A)) }, Plan: bind(plan)}
+}
+
+// Read declares a verb that only answers.
+func Read[C Client, A Args, P argsOf[A]](name, help string, read func(C, context.Context, A) (answer.Doc, error)) Verb {
+	return Verb{Name: name, Help: help, NewArgs: func() Args { return P(new(A)) }, Read: bind(read)}
+}
+
+// Example adds examples of the verb's arguments.
+func (v Verb) Example(examples ...string) Verb {
+	v.Examples = examples
+	return v
+}
+
+func bind[C Client, A Args, R Plan | answer.Doc](run func(C, context.Context, A) (R, error)) func(context.Context, Client, json.RawMessage) (R, error) {
+	return func(ctx context.Context, client Client, stored json.RawMessage) (result R, err error) {
+		var args A
+		if err := json.Unmarshal(stored, &args); err != nil {
+			return result, &Error{Message: "The stored arguments could not be read.", Cause: err}
+		}
+		own, ok := client.(C)
+		if !ok {
+			return result, fmt.Errorf("the verb cannot use a %T", client)
+		}
+		return run(own, ctx, args)
+	}
+}
+
+// Find returns a verb and its kind.
+func (c Catalogue) Find(kindName, verbName string) (Kind, Verb, bool) {
+	for _, kind := range c {
+		if i := slices.IndexFunc(kind.Verbs, func(v Verb) bool { return v.Name == verbName }); i >= 0 && kind.Name == kindName {
+			return kind, kind.Verbs[i], true
+		}
+	}
+	return Kind{}, Verb{}, false
+}
+
+// Names lists the kinds.
+func (c Catalogue) Names() []string {
+	names := make([]string, len(c))
+	for i, kind := range c {
+		names[i] = kind.Name
+	}
+	return names
+}

@@ -1,0 +1,52 @@
+package cloud
+
+import (
+	"errors"
+	"strings"
+	"testing"
+)
+
+type placeArgs struct {
+	Zone string
+}
+
+type sampleArgs struct {
+	Name string `arg:""`
+	Size int    `arg:""`
+	placeArgs
+	Tags   []string `name:"add-tag"`
+	Force  bool
+	Limit  *int
+	Note   string
+	Unused string
+	Token  string `sensitive:""`
+}
+
+func (sampleArgs) Validate() error { return nil }
+
+func TestCommandIsSpelledFromArguments(t *testing.T) {
+	call := NewCall("thing", "make", &sampleArgs{
+		Name: "web", placeArgs: placeArgs{Zone: "z1"}, Tags: []string{"a", "b"}, Force: true, Limit: new(0), Note: "two words", Token: "marked",
+	})
+	want := `thing make web 0 --zone z1 --add-tag a --add-tag b --force --limit 0 --note "two words" --token [redacted]`
+	if call.Command != want {
+		t.Errorf("got  %s\nwant %s", call.Command, want)
+	}
+}
+
+func TestHashBindsTermsAndNothingElse(t *testing.T) {
+	plan := Plan{Terms: Terms{Target: Target{Name: "web", ID: "1"}}, Impact: []string{"Deletes 2 VMs."}}
+	reworded, namesake := plan, plan
+	reworded.Impact = nil
+	namesake.Target.ID = "2"
+	if plan.Hash() != reworded.Hash() || plan.Hash() == namesake.Hash() {
+		t.Error("impact must be outside the hash, and the target's id inside it")
+	}
+}
+
+func TestUnclassifiedErrorStaysPrivate(t *testing.T) {
+	got := AsError(errors.New("token=marked"))
+	if got.Class != Unknown || strings.Contains(got.Message, "marked") {
+		t.Errorf("got %+v", got)
+	}
+}

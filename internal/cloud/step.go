@@ -1,0 +1,76 @@
+package cloud
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// A Step is stored data from which any worker can run one Op.
+type Step struct {
+	Title   string          `json:"title"`
+	Op      string          `json:"op"`
+	Input   json.RawMessage `json:"input"`
+	Timeout time.Duration   `json:"timeout"`
+	Resend  Resend          `json:"resend"`
+	// OnCancel runs if the job is cancelled after this step took effect and before it finished.
+	OnCancel *Step `json:"on_cancel,omitempty"`
+}
+
+// Resend says what may be done about a call that may or may not have reached the cloud.
+type Resend string
+
+// The resend rules.
+const (
+	// ResendAtOnce is for an API that ignores a second call with the same token.
+	ResendAtOnce Resend = "at_once"
+	// ResendIfNotStarted waits until the call can no longer land, and resends if Check still sees no sign of it.
+	ResendIfNotStarted Resend = "if_not_started"
+	// ResendNever is for a call that Check could miss. A person has to look.
+	ResendNever Resend = "never"
+)
+
+// An Op is one cloud mutation and the wait for its effect. Its exported fields are its step's input.
+type Op interface {
+	// Check reads the cloud. An error means that it could not tell, never that the mutation failed.
+	Check(ctx context.Context, a Attempt) (Progress, error)
+	// Start sends the mutation, carrying a.Token where the API takes one. The receipt may be empty.
+	Start(ctx context.Context, a Attempt) (receipt string, err error)
+}
+
+// Input encodes an Op for a Step.
+func Input(op Op) json.RawMessage { return must(json.Marshal(op)) }
+
+// An Attempt is what the job remembers of a step.
+type Attempt struct {
+	Token    string    // a UUID, the same for each resend; empty until the first intent
+	Accepted bool      // Start succeeded
+	Receipt  string    // what Start returned, such as the name of an operation
+	Since    time.Time // when the step began
+	Last     Progress  // what the previous Check reported
+}
+
+// A Phase is how far a mutation has come.
+type Phase string
+
+// The phases.
+const (
+	NotStarted Phase = "not_started"
+	Working    Phase = "working"
+	Done       Phase = "done"    // the result was read back
+	Dropped    Phase = "dropped" // accepted, then given up with no effect, for a reason that may pass
+	Failed     Phase = "failed"  // it will not reach its goal
+)
+
+// Progress is what Check saw.
+type Progress struct {
+	Phase Phase  `json:"phase,omitempty"`
+	Count int    `json:"count,omitempty"`
+	Total int    `json:"total,omitempty"` // zero: there is nothing to count
+	Unit  string `json:"unit,omitempty"`  // completes "6 of 8 …", as in "VMs removed"
+	// Note is a sentence for people: the result if Done, the cause if Failed or Dropped, else what holds it up.
+	Note string `json:"note,omitempty"`
+	// Receipt is set if Check found the cloud's record of a call whose reply was lost.
+	Receipt string `json:"receipt,omitempty"`
+	Memo    string `json:"memo,omitempty"` // private to the Op, for its next Check
+}

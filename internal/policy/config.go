@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/cloud"
+)
+
+// Config is the rules of one environment. Whatever it does not grant is denied.
+type Config struct {
+	Channels   []ChannelID `yaml:"channels" required:""`
+	Viewers    []MemberID  `yaml:"viewers"`
+	Operators  []MemberID  `yaml:"operators"`
+	Approvers  []MemberID  `yaml:"approvers"`
+	Admins     []MemberID  `yaml:"admins"`
+	BreakGlass []MemberID  `yaml:"break_glass"`
+	Approvals  Approvals   `yaml:"approvals"`
+	Protect    []Pattern   `yaml:"protect"`
+	// ApprovalExpiry bounds the collecting of approvals. Zero means one hour.
+	ApprovalExpiry Period `yaml:"approval_expiry"`
+	// StartWithin bounds the wait of an approved job for its locks and a worker. Zero means one hour.
+	StartWithin Period `yaml:"start_within"`
+}
+
+// Approvals is the number of people who must approve each risk.
+type Approvals struct {
+	Change      uint       `yaml:"change"`
+	Disruptive  *uint      `yaml:"disruptive"`  // nil means 1
+	Destructive AtLeastOne `yaml:"destructive"` // zero, which a file cannot give, means 1
+}
+
+func (a Approvals) of(risk cloud.Risk) int {
+	switch {
+	case risk == cloud.Routine:
+		return int(a.Change)
+	case risk == cloud.Disruptive && a.Disruptive != nil:
+		return int(*a.Disruptive)
+	case risk == cloud.Disruptive:
+		return 1
+	default:
+		return max(int(a.Destructive), 1)
+	}
+}
+
+// AtLeastOne is a count that cannot be switched off.
+type AtLeastOne int
+
+// Validate refuses zero and less.
+func (n AtLeastOne) Validate() error {
+	if n < 1 {
+		return errors.New("must be 1 or more")
+	}
+	return nil
+}
+
+// A Period is a length of time, such as 90m.
+type Period time.Duration
+
+// UnmarshalText requires a unit, since a bare number could be seconds, minutes or hours.
+func (p *Period) UnmarshalText(text []byte) error {
+	length, err := time.ParseDuration(strings.ToLower(string(text)))
+	if err != nil || length < time.Second {
+		return fmt.Errorf("%q is not a length of time such as 45s, 10m or 2h", text)
+	}
+	*p = Period(length)
+	return nil
+}
+
+func (p Period) orAnHour() time.Duration {
+	if p == 0 {
+		return time.Hour
+	}
+	return time.Duration(p)
+}
+
+var (
+	channelID = regexp.MustCompile(`^[CGD][A-Z0-9]{2,}$`)
+	memberID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,}$`)
+)
+
+// A ChannelID is Slack's id for a channel. Names are not used, since they can be changed.
+type ChannelID string
+
+// Validate refuses a name.
+func (id ChannelID) Validate() error {
+	if !channelID.MatchString(string(id)) {
+		return fmt.Errorf("%q is not a channel id such as C0123ABCD (it is at the foot of the channel's details)", string(id))
+	}
+	return nil
+}
+
+// A MemberID is Slack's id for a user or a user group.
+type MemberID string
+
+// Validate refuses a name.
+func (id MemberID) Validate() error {
+	if !memberID.MatchString(string(id)) {
+		return fmt.Errorf("%q is not a user id such as U0123ABCD (in a profile, choose Copy member ID)", string(id))
+	}
+	return nil
+}
+
+// IsGroup reports whether the id names a user group. Groups are not looked up, so one grants nothing.
+func (id MemberID) IsGroup() bool { return strings.HasPrefix(string(id), "S") }
+
+// A Pattern matches resources by KIND/NAME, with * and ? as wildcards, in any letter case.
+type Pattern string
+
+// Validate refuses a pattern that could match nothing.
+func (p Pattern) Validate() error {
+	kind, name, _ := strings.Cut(string(p), "/")
+	if _, err := path.Match(string(p), ""); err != nil || kind == "" || name == "" || strings.Contains(name, "/") {
+		return fmt.Errorf("%q is not a pattern of the form KIND/NAME, such as mig/db-*", string(p))
+	}
+	return nil
+}
+
+// MatchesKind reports whether the pattern can match resources of a kind.
+func (p Pattern) MatchesKind(kind string) bool {
+	pattern, _, _ := strings.Cut(string(p), "/")
+	return match(pattern, kind)
+}
+
+func (p Pattern) matches(target cloud.Target) bool {
+	_, pattern, _ := strings.Cut(string(p), "/")
+	// A wildcard stops at a slash, and some clouds allow one in a name.
+	return p.MatchesKind(target.Kind) && match(pattern, strings.ReplaceAll(target.Name, "/", "_"))
+}
+
+func match(pattern, text string) bool {
+	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(text)) // Validate has checked the pattern
+	return matched
+}

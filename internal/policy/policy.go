@@ -1,0 +1,190 @@
+// Package policy decides who may do what, and with how many approvals. It is pure.
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+// A Refusal is a no. Its text names what blocks the request and what to do next.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Refusef formats a Refusal.
+func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// A Role is a right within one environment. Each includes viewing, and none includes another.
+type Role string
+
+// The roles.
+const (
+	Viewer     Role = "viewer"
+	Operator   Role = "operator"
+	Approver   Role = "approver"
+	Admin      Role = "admin"
+	BreakGlass Role = "break_glass"
+)
+
+var roles = []Role{Viewer, Operator, Approver, Admin, BreakGlass}
+
+// A Policy is every environment, sorted by name.
+type Policy []Environment
+
+// An Environment is a set of cloud resources, and the rules for changing them.
+type Environment struct {
+	Name string
+	Config
+	// Scopes lists, for each configured provider, the values of cloud.Target.Scope that the environment covers.
+	Scopes map[string][]string
+}
+
+// Find returns the environment of that name.
+func (p Policy) Find(name string) (Environment, error) {
+	for _, env := range p {
+		if strings.EqualFold(env.Name, name) {
+			return env, nil
+		}
+	}
+	return Environment{}, Refusef("There is no environment called %q.%s", name, answer.DidYouMean(name, p.Names()))
+}
+
+// Names lists the environments.
+func (p Policy) Names() []string {
+	names := make([]string, len(p))
+	for i, env := range p {
+		names[i] = env.Name
+	}
+	return names
+}
+
+// In returns the environments that may be used in a channel: all of them, or only the one named.
+func (p Policy) In(channel, name string) (Policy, error) {
+	here := slices.DeleteFunc(slices.Clone(p), func(env Environment) bool { return !env.UsableIn(channel) })
+	if len(here) == 0 {
+		return nil, Refusef("No environment may be used in this channel. Use one that whoami lists, or have %s added to an environment's channels.", channel)
+	}
+	if name == "" {
+		return here, nil
+	}
+	env, err := p.Find(name)
+	if err == nil && !env.UsableIn(channel) {
+		err = Refusef("%s may not be used in this channel, which is for %s.", env.Name, strings.Join(here.Names(), " and "))
+	}
+	return Policy{env}, err
+}
+
+// One returns the environment that a command in a channel means, and never guesses between several.
+func (p Policy) One(channel, name string) (Environment, error) {
+	here, err := p.In(channel, name)
+	switch {
+	case err != nil:
+		return Environment{}, err
+	case len(here) > 1:
+		return Environment{}, Refusef("This channel has several environments. Add --env %s.", strings.Join(here.Names(), " or --env "))
+	}
+	return here[0], nil
+}
+
+// UsableIn reports whether commands for the environment may be typed in a channel.
+func (e Environment) UsableIn(channel string) bool {
+	return slices.Contains(e.Channels, ChannelID(channel))
+}
+
+// Members lists those to whom the config gives a role.
+func (e Environment) Members(role Role) []MemberID {
+	return map[Role][]MemberID{
+		Viewer: e.Viewers, Operator: e.Operators, Approver: e.Approvers, Admin: e.Admins, BreakGlass: e.BreakGlass,
+	}[role]
+}
+
+// Roles lists the roles that the config gives a user.
+func (e Environment) Roles(user string) []Role {
+	return slices.DeleteFunc(slices.Clone(roles), func(role Role) bool { return !slices.Contains(e.Members(role), MemberID(user)) })
+}
+
+// Grants reports whether a user may act in a role.
+func (e Environment) Grants(user string, role Role) bool {
+	held := e.Roles(user)
+	return slices.Contains(held, role) || (role == Viewer && len(held) > 0)
+}
+
+// Require refuses a user who may not act in a role.
+func (e Environment) Require(user string, role Role) error {
+	if e.Grants(user, role) {
+		return nil
+	}
+	return Refusef("That needs the %s role in %s, which you do not have. Whoever runs Belay can add your id, %s, to its %ss.", role, e.Name, user, role)
+}
+
+// Groups lists the user groups that the environment's roles name.
+func (e Environment) Groups() []MemberID {
+	var groups []MemberID
+	for _, role := range roles {
+		groups = append(groups, e.Members(role)...)
+	}
+	return slices.DeleteFunc(groups, func(id MemberID) bool { return !id.IsGroup() })
+}
+
+// A Decision is what a plan needs before it may run.
+type Decision struct {
+	Approvals      int
+	Approvers      []string // who may give them
+	ApprovalExpiry time.Duration
+	StartWithin    time.Duration
+}
+
+// Decide refuses a plan, or says what it needs.
+func (p Policy) Decide(envName, requester string, plan cloud.Plan) (Decision, error) {
+	env, err := p.Find(envName)
+	if err != nil {
+		return Decision{}, err
+	}
+	if !env.Grants(requester, Operator) {
+		return Decision{}, Refusef("The person who asked is no longer an operator of %s.", env.Name)
+	}
+	if err := p.checkProtection(plan); err != nil {
+		return Decision{}, err
+	}
+	decision := Decision{
+		Approvals:      env.Approvals.of(plan.Risk),
+		ApprovalExpiry: env.ApprovalExpiry.orAnHour(),
+		StartWithin:    env.StartWithin.orAnHour(),
+	}
+	for _, id := range env.Approvers {
+		if user := string(id); !id.IsGroup() && user != requester && !slices.Contains(decision.Approvers, user) {
+			decision.Approvers = append(decision.Approvers, user)
+		}
+	}
+	return decision, nil
+}
+
+// checkProtection asks every environment that covers the target, so that a laxer one is no way round.
+func (p Policy) checkProtection(plan cloud.Plan) error {
+	if plan.Harm == "" {
+		return nil
+	}
+	for _, env := range p {
+		for _, pattern := range env.Protect {
+			if env.covers(plan.Target) && pattern.matches(plan.Target) {
+				return Refusef("%s is protected by %q in %s, and this plan would %s it. Only a change to Belay's config lifts that.",
+					plan.Target, string(pattern), env.Name, plan.Harm)
+			}
+		}
+	}
+	return nil
+}
+
+func (e Environment) covers(target cloud.Target) bool {
+	for _, scopes := range e.Scopes {
+		if slices.Contains(scopes, target.Scope) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/crypto/chacha20poly1305"
+)
+
+const minKeyLength = 32
+
+// ErrForged reports data that none of the keys vouches for.
+var ErrForged = errors.New("its MAC does not match: it was altered, or written with a key that is not in keys")
+
+// A Keyring signs and seals with its first key, and accepts any of them, so that keys can rotate.
+type Keyring struct {
+	macKeys [][]byte
+	ciphers []cipher.AEAD
+}
+
+// NewKeyring derives separate signing and sealing keys from each secret.
+func NewKeyring(secrets ...string) (*Keyring, error) {
+	if len(secrets) == 0 {
+		return nil, errors.New("at least one key is needed")
+	}
+	var ring Keyring
+	for i, secret := range secrets {
+		if len(secret) < minKeyLength {
+			return nil, fmt.Errorf("key %d has %d characters and needs %d or more", i+1, len(secret), minKeyLength)
+		}
+		derived, err := hkdf.Key(sha256.New, []byte(secret), nil, "belay", sha256.Size+chacha20poly1305.KeySize)
+		if err != nil {
+			return nil, err
+		}
+		// XChaCha's nonce is long enough to draw at random for every poll of every job; GCM's is not.
+		aead, err := chacha20poly1305.NewX(derived[sha256.Size:])
+		if err != nil {
+			return nil, err
+		}
+		ring.macKeys = append(ring.macKeys, derived[:sha256.Size])
+		ring.ciphers = append(ring.ciphers, aead)
+	}
+	return &ring, nil
+}
+
+// Sign returns the MAC of a text that stays readable.
+func (k *Keyring) Sign(text string) string { return mac(k.macKeys[0], text) }
+
+// Verify reports whether any of the keys made the signature.
+func (k *Keyring) Verify(text, signature string) bool {
+	return slices.ContainsFunc(k.macKeys, func(key []byte) bool {
+		return hmac.Equal([]byte(mac(key, text)), []byte(signature))
+	})
+}
+
+// Seal encrypts and authenticates data. It opens only under the same label, so it cannot be moved.
+func (k *Keyring) Seal(label string, data []byte) []byte {
+	nonce := make([]byte, chacha20poly1305.NonceSizeX)
+	_, _ = rand.Read(nonce) // documented never to fail
+	return k.ciphers[0].Seal(nonce, nonce, data, []byte(label))
+}
+
+// Unseal reverses Seal, or returns ErrForged.
+func (k *Keyring) Unseal(label string, sealed []byte) ([]byte, error) {
+	const nonceSize = chacha20poly1305.NonceSizeX
+	if len(sealed) < nonceSize {
+		return nil, ErrForged
+	}
+	for _, aead := range k.ciphers {
+		if data, err := aead.Open(nil, sealed[:nonceSize], sealed[nonceSize:], []byte(label)); err == nil {
+			return data, nil
+		}
+	}
+	return nil, ErrForged
+}
+
+func mac(key []byte, text string) string {
+	h := hmac.New(sha256.New, key)
+	h.Write([]byte(text))
+	return hex.EncodeToString(h.Sum(nil))
+}

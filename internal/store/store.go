@@ -1,0 +1,71 @@
+// Package store is Belay's use of Redis: guarded writes, sealed records, leases and rate budgets.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/belay/internal/secret"
+)
+
+// Config says how to reach Redis.
+type Config struct {
+	URL      URL        `yaml:"url"      required:""`
+	Password secret.Ref `yaml:"password"` // empty: none, or the one in the URL
+	// WaitReplicas is how many replicas must have a write before it counts. Zero waits for none.
+	WaitReplicas uint `yaml:"wait_replicas"`
+}
+
+// A URL is a redis://, rediss:// or unix:// address.
+type URL string
+
+// UnmarshalText refuses a bad URL without quoting it, since it may hold a password.
+func (u *URL) UnmarshalText(text []byte) error {
+	if _, err := redis.ParseURL(string(text)); err != nil {
+		return errors.New("not a Redis URL such as redis://127.0.0.1:6379/0")
+	}
+	*u = URL(text)
+	return nil
+}
+
+// A Store is a connection to Redis, with the keys that seal what is kept there.
+type Store struct {
+	Redis *redis.Client
+	Keys  *Keyring
+
+	waitReplicas int
+}
+
+// Open prepares a Store. It does not connect, so that a program can start while Redis is down.
+func Open(config Config, keys *Keyring) (*Store, error) {
+	options, err := redis.ParseURL(string(config.URL))
+	if err != nil {
+		return nil, errors.New("redis.url is not a Redis URL")
+	}
+	if config.Password != "" {
+		if options.Password, err = config.Password.Resolve(); err != nil {
+			return nil, fmt.Errorf("redis.password: %w", err)
+		}
+	}
+	// Without this the client ignores deadlines, and Slack allows an acknowledgement only 3 s.
+	options.ContextTimeoutEnabled = true
+	options.DialerRetries = 1
+	return &Store{Redis: redis.NewClient(options), Keys: keys, waitReplicas: int(config.WaitReplicas)}, nil
+}
+
+// Ping reports whether Redis answers.
+func (s *Store) Ping(ctx context.Context) error { return s.Redis.Ping(ctx).Err() }
+
+// Close drops the connections.
+func (s *Store) Close() error { return s.Redis.Close() }
+
+// Key names something of Belay's in Redis.
+func Key(parts ...string) string { return "belay:" + strings.Join(parts, ":") }
+
+// Millis writes a moment as the score of a sorted set.
+func Millis(t time.Time) string { return fmt.Sprint(t.UnixMilli()) }
