@@ -1,0 +1,103 @@
+package slacksim
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+)
+
+const interactionsPath = "/slack/interactions"
+
+type (
+	blockActions struct {
+		Type        string         `json:"type"`
+		Token       string         `json:"token"`
+		APIAppID    string         `json:"api_app_id"`
+		TriggerID   string         `json:"trigger_id"`
+		ResponseURL string         `json:"response_url"`
+		Team        clickTeam      `json:"team"`
+		User        clickUser      `json:"user"`
+		Channel     Channel        `json:"channel"`
+		Container   clickContainer `json:"container"`
+		Message     *wireMessage   `json:"message,omitempty"` // absent if the message is ephemeral
+		Actions     []clickAction  `json:"actions"`
+	}
+	clickTeam struct {
+		ID     string `json:"id"`
+		Domain string `json:"domain"`
+	}
+	clickUser struct {
+		User
+		Username string `json:"username"`
+		TeamID   string `json:"team_id"`
+	}
+	clickContainer struct {
+		Type        string `json:"type"`
+		MessageTS   string `json:"message_ts"`
+		ChannelID   string `json:"channel_id"`
+		IsEphemeral bool   `json:"is_ephemeral"`
+	}
+	clickAction struct {
+		Type     string     `json:"type"`
+		ActionID string     `json:"action_id"`
+		BlockID  string     `json:"block_id"`
+		Text     textObject `json:"text"`
+		Value    string     `json:"value,omitempty"`
+		ActionTS string     `json:"action_ts"`
+	}
+)
+
+// Click presses a button, and says yes to its confirmation if it has one.
+func (s *Server) Click(ctx context.Context, userID, channelID, ts, actionID string) (Ack, error) {
+	request, err := s.ClickRequest(userID, channelID, ts, actionID)
+	if err != nil {
+		return Ack{}, err
+	}
+	return s.Send(ctx, request)
+}
+
+// ClickRequest returns a signed click on a button that the user sees now.
+// Sent after the message has changed, it is the click of a stale client.
+func (s *Server) ClickRequest(userID, channelID, ts, actionID string) (Request, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.find(channelID, ts)
+	if m == nil || !m.shownTo(userID) {
+		return Request{}, fmt.Errorf("%s sees no message %s in %s", userID, ts, channelID)
+	}
+	buttons := m.Buttons()
+	i := slices.IndexFunc(buttons, func(b Button) bool { return b.ActionID == actionID })
+	if i < 0 {
+		return Request{}, fmt.Errorf("message %s in %s has no button %q", ts, channelID, actionID)
+	}
+	payload, err := json.Marshal(s.clickPayload(userID, m, buttons[i]))
+	if err != nil {
+		return Request{}, err
+	}
+	return s.signedForm(interactionsPath, url.Values{"payload": {string(payload)}}), nil
+}
+
+func (s *Server) clickPayload(userID string, m *Message, button Button) blockActions {
+	name := s.names.user(userID)
+	payload := blockActions{
+		Type:        "block_actions",
+		Token:       verificationToken,
+		APIAppID:    AppID,
+		TriggerID:   s.newTriggerID(),
+		ResponseURL: s.issueResponseURL("actions", responseURL{userID: userID, channelID: m.Channel, clickedTS: m.TS}),
+		Team:        clickTeam{ID: TeamID, Domain: teamDomain},
+		User:        clickUser{User: User{ID: userID, Name: name}, Username: name, TeamID: TeamID},
+		Channel:     Channel{ID: m.Channel, Name: s.names.channel(m.Channel)},
+		Container:   clickContainer{Type: "message", MessageTS: m.TS, ChannelID: m.Channel, IsEphemeral: m.VisibleTo != ""},
+		Actions: []clickAction{{
+			Type: "button", ActionID: button.ActionID, BlockID: button.BlockID, Value: button.Value,
+			Text: textObject{Type: "plain_text", Text: button.Label, Emoji: new(true)}, ActionTS: s.nextTS(),
+		}},
+	}
+	if m.VisibleTo == "" {
+		payload.Message = m.wire()
+	}
+	return payload
+}
