@@ -13,7 +13,7 @@ type Step struct {
 	Input   json.RawMessage `json:"input"`
 	Timeout time.Duration   `json:"timeout"`
 	Resend  Resend          `json:"resend"`
-	// OnCancel runs if the job is cancelled after this step took effect and before it finished.
+	// OnCancel runs if the job is cancelled after the cloud accepted this step. Later steps' run first.
 	OnCancel *Step `json:"on_cancel,omitempty"`
 }
 
@@ -55,7 +55,7 @@ type Phase string
 
 // The phases.
 const (
-	NotStarted Phase = "not_started"
+	NotStarted Phase = "not_started" // no effect can be seen yet; a call that was accepted is still not sent again
 	Working    Phase = "working"
 	Done       Phase = "done"    // the result was read back
 	Dropped    Phase = "dropped" // accepted, then given up with no effect, for a reason that may pass

@@ -133,10 +133,10 @@ func (e Environment) Groups() []MemberID {
 
 // A Decision is what a plan needs before it may run.
 type Decision struct {
-	Approvals      int
-	Approvers      []string // who may give them
-	ApprovalExpiry time.Duration
-	StartWithin    time.Duration
+	Approvals      int           `json:"approvals"`
+	Approvers      []string      `json:"approvers,omitempty"` // who may give them
+	ApprovalExpiry time.Duration `json:"approval_expiry"`
+	StartWithin    time.Duration `json:"start_within"`
 }
 
 // Decide refuses a plan, or says what it needs.

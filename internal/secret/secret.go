@@ -3,7 +3,6 @@ package secret
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 )
@@ -21,6 +20,14 @@ func (r *Ref) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// An Error says which secret is unusable and why, without quoting it.
+type Error struct {
+	Ref   Ref
+	Cause string
+}
+
+func (e *Error) Error() string { return "the secret " + string(e.Ref) + " " + e.Cause }
+
 // Resolve reads the secret, without the white space that editors and shells leave around it.
 func (r Ref) Resolve() (string, error) {
 	source, name, _ := strings.Cut(string(r), ":")
@@ -28,12 +35,12 @@ func (r Ref) Resolve() (string, error) {
 	if source == "file" {
 		content, err := os.ReadFile(name)
 		if err != nil {
-			return "", fmt.Errorf("secret %s: %w", r, err)
+			return "", &Error{r, "cannot be read: " + err.Error()}
 		}
 		value = string(content)
 	}
 	if value = strings.TrimSpace(value); value == "" {
-		return "", fmt.Errorf("secret %s is empty or not set", r)
+		return "", &Error{r, "is empty or not set"}
 	}
 	return value, nil
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"golang.org/x/crypto/chacha20poly1305"
+
+	"example.com/belay/internal/secret"
 )
 
 const minKeyLength = 32
@@ -26,16 +28,20 @@ type Keyring struct {
 }
 
 // NewKeyring derives separate signing and sealing keys from each secret.
-func NewKeyring(secrets ...string) (*Keyring, error) {
-	if len(secrets) == 0 {
+func NewKeyring(refs ...secret.Ref) (*Keyring, error) {
+	if len(refs) == 0 {
 		return nil, errors.New("at least one key is needed")
 	}
 	var ring Keyring
-	for i, secret := range secrets {
-		if len(secret) < minKeyLength {
-			return nil, fmt.Errorf("key %d has %d characters and needs %d or more", i+1, len(secret), minKeyLength)
+	for _, ref := range refs {
+		key, err := ref.Resolve()
+		if err != nil {
+			return nil, err
 		}
-		derived, err := hkdf.Key(sha256.New, []byte(secret), nil, "belay", sha256.Size+chacha20poly1305.KeySize)
+		if len(key) < minKeyLength {
+			return nil, &secret.Error{Ref: ref, Cause: fmt.Sprintf("has %d characters, and a key needs %d or more", len(key), minKeyLength)}
+		}
+		derived, err := hkdf.Key(sha256.New, []byte(key), nil, "belay", sha256.Size+chacha20poly1305.KeySize)
 		if err != nil {
 			return nil, err
 		}

@@ -62,6 +62,9 @@ func (s *Store) Claim(ctx context.Context, name, id string) (context.Context, *L
 // Guard holds while the lease does. A write that carries it cannot come from a process that was replaced.
 func (l *Lease) Guard() Guard { return Guard{Read: Command{"GET", l.key}, Want: l.token} }
 
+// ReleaseIn makes a write give the lease back, so that whoever sees that write can also claim it.
+func (l *Lease) ReleaseIn(w *Write) { w.Do("DEL", l.key) }
+
 // Release gives the lease back, even if ctx has ended. Should that fail, the lease lapses by itself.
 func (l *Lease) Release(ctx context.Context) {
 	l.end()

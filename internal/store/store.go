@@ -38,6 +38,7 @@ type Store struct {
 	Redis *redis.Client
 	Keys  *Keyring
 
+	options      redis.Options
 	waitReplicas int
 }
 
@@ -49,13 +50,21 @@ func Open(config Config, keys *Keyring) (*Store, error) {
 	}
 	if config.Password != "" {
 		if options.Password, err = config.Password.Resolve(); err != nil {
-			return nil, fmt.Errorf("redis.password: %w", err)
+			return nil, err
 		}
 	}
 	// Without this the client ignores deadlines, and Slack allows an acknowledgement only 3 s.
 	options.ContextTimeoutEnabled = true
 	options.DialerRetries = 1
-	return &Store{Redis: redis.NewClient(options), Keys: keys, waitReplicas: int(config.WaitReplicas)}, nil
+	s := &Store{Keys: keys, options: *options, waitReplicas: int(config.WaitReplicas)}
+	s.Redis = s.NewClient()
+	return s, nil
+}
+
+// NewClient returns another client of the same Redis, for the caller to close.
+func (s *Store) NewClient() *redis.Client {
+	options := s.options
+	return redis.NewClient(&options)
 }
 
 // Ping reports whether Redis answers.

@@ -130,7 +130,8 @@ func TestKeysRotate(t *testing.T) {
 	if !during.Keys.Verify("text", before.Keys.Sign("text")) || before.Keys.Verify("text", during.Keys.Sign("text")) {
 		t.Error("the first key must sign and every key verify")
 	}
-	if _, err := store.NewKeyring("short"); err == nil {
+	t.Setenv("SHORT_KEY", "short")
+	if _, err := store.NewKeyring("env:SHORT_KEY"); err == nil {
 		t.Error("a short key was accepted")
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
 
+	"example.com/belay/internal/secret"
 	"example.com/belay/internal/store"
 )
 
@@ -105,7 +107,15 @@ func (s *Server) Open(t testing.TB) *store.Store {
 // Open connects a store with any config and keys, and closes it with the test.
 func Open(t testing.TB, config store.Config, keys ...string) *store.Store {
 	t.Helper()
-	ring, err := store.NewKeyring(keys...)
+	var refs []secret.Ref
+	for _, key := range keys {
+		path := filepath.Join(t.TempDir(), "key")
+		if err := os.WriteFile(path, []byte(key), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		refs = append(refs, secret.Ref("file:"+path))
+	}
+	ring, err := store.NewKeyring(refs...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,70 @@
+// Command belay is Belay's command line: the demo, and the check of the audit chain.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"example.com/belay/internal/app"
+	"example.com/belay/internal/demo"
+)
+
+type commandLine struct {
+	app.ConfigFlag
+	Demo       demoCommand       `cmd:"" help:"Try Belay against a simulated Slack and cloud. It needs no accounts and saves nothing."`
+	DemoWorker demoWorkerCommand `cmd:"" hidden:""`
+	Audit      struct {
+		Verify verifyCommand `cmd:"" help:"Check the audit chain, and name the first bad entry."`
+	} `cmd:"" help:"Work with the audit trail."`
+}
+
+func main() {
+	var line commandLine
+	parsed := kong.Parse(&line, kong.Name("belay"), kong.Description("Change cloud infrastructure from Slack."), kong.ShortUsageOnError())
+	app.Main(func(ctx context.Context) error {
+		parsed.BindTo(ctx, (*context.Context)(nil))
+		return parsed.Run(line.ConfigFlag)
+	})
+}
+
+type demoCommand struct {
+	Once bool `help:"Exit after the tour, with 1 if a step failed."`
+}
+
+func (c demoCommand) Run(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return demo.Run(ctx, demo.Options{Once: c.Once, Out: os.Stdout, WorkerCommand: []string{self, "demo-worker"}})
+}
+
+// demoWorkerCommand is the demo's worker. It is a process of its own so that it can really be killed,
+// and it ends with its standard input so that it cannot outlive the demo.
+type demoWorkerCommand struct{}
+
+func (demoWorkerCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	return config.With(func(p *app.Process) error { return p.RunWorker(ctx, "") })
+}
+
+type verifyCommand struct{}
+
+func (verifyCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return config.With(func(p *app.Process) error {
+		entries, err := p.Audit.Verify(ctx)
+		if err == nil {
+			fmt.Printf("The audit chain is intact: %d entries.\n", entries)
+		}
+		return err
+	})
+}

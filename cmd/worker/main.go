@@ -1,0 +1,21 @@
+// Command belay-worker plans and applies jobs, and keeps their Slack messages up to date.
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kong"
+
+	"example.com/belay/internal/app"
+)
+
+func main() {
+	var flags struct {
+		app.ConfigFlag
+		OpsListen string `placeholder:"ADDR" help:"Where to serve /healthz, /readyz and /metrics. Off unless given."`
+	}
+	kong.Parse(&flags, kong.Name("belay-worker"), kong.Description("Plan and apply jobs, and keep their Slack messages up to date."))
+	app.Main(func(ctx context.Context) error {
+		return flags.With(func(p *app.Process) error { return p.RunWorker(ctx, flags.OpsListen) })
+	})
+}

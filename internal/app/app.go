@@ -1,0 +1,72 @@
+// Package app is the wiring: it lists the providers, and builds a bot or a worker from a config.
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/belay/internal/audit"
+	"example.com/belay/internal/config"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
+	"example.com/belay/internal/store"
+)
+
+// A Process is what a bot, a worker and the command line all start from. Close it when done.
+type Process struct {
+	jobs.Deps
+	config *config.Config
+}
+
+// Open loads a config file and prepares the store.
+func Open(configPath string, log *slog.Logger, now func() time.Time) (*Process, error) {
+	loaded, err := config.Load(configPath, Catalogue().Names())
+	if err != nil {
+		return nil, err
+	}
+	keys, err := store.NewKeyring(loaded.Keys...)
+	if err != nil {
+		return nil, loaded.Locate(err)
+	}
+	s, err := store.Open(loaded.Redis, keys)
+	if err != nil {
+		return nil, loaded.Locate(err)
+	}
+	deps := jobs.Deps{Store: s, Audit: audit.NewLog(s), Policy: policyOf(loaded), Catalogue: Catalogue(), Log: log, Now: now}
+	return &Process{Deps: deps, config: loaded}, nil
+}
+
+// Close drops the connections to Redis.
+func (p *Process) Close() { _ = p.Store.Close() }
+
+func policyOf(c *config.Config) policy.Policy {
+	var all policy.Policy
+	for _, name := range c.EnvironmentNames() {
+		env := policy.Environment{Name: name, Config: c.Environments[name].Policy, Scopes: map[string][]string{}}
+		for key, provider := range providers(c.Environments[name]) {
+			env.Scopes[key] = provider.scopes
+		}
+		all = append(all, env)
+	}
+	return all
+}
+
+// NewLogger returns the program's logger, which writes JSON lines, and sends the Redis client's own remarks to it.
+// Call it once, before anything connects.
+func NewLogger(w io.Writer) *slog.Logger {
+	log := slog.New(slog.NewJSONHandler(w, nil))
+	redis.SetLogger(redisLogger{log})
+	return log
+}
+
+type redisLogger struct{ log *slog.Logger }
+
+// Printf logs at debug level, since each failure also reaches the caller as an error.
+func (l redisLogger) Printf(ctx context.Context, format string, args ...any) {
+	l.log.DebugContext(ctx, fmt.Sprintf(format, args...), "from", "go-redis")
+}

@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/belay/internal/chat"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/jobs"
+)
+
+// A Worker runs jobs and keeps their messages up to date.
+type Worker struct {
+	Jobs     *jobs.Worker
+	Delivery *chat.Delivery
+}
+
+// NewWorker loads every cloud's credentials, so that a bad one stops start-up and not a job at night.
+func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
+	clients := jobs.Clients{}
+	for _, name := range p.config.EnvironmentNames() {
+		clients[name] = map[string]cloud.Client{}
+		for key, provider := range providers(p.config.Environments[name]) {
+			client, err := provider.open(ctx)
+			if err != nil {
+				return nil, p.config.Locate(fmt.Errorf("environments.%s.%s: %w", name, key, err))
+			}
+			clients[name][key] = client
+		}
+	}
+	delivery, err := chat.NewDelivery(p.config.Slack, p.config.Limits.Slack, p.Store, p.Log, p.Now)
+	if err != nil {
+		return nil, p.config.Locate(err)
+	}
+	return &Worker{Jobs: jobs.NewWorker(p.Deps, clients, chat.NewResponder(p.config.Slack)), Delivery: delivery}, nil
+}
+
+// RunWorker works until ctx ends, then gives its jobs back. An empty opsAddr serves no probes.
+func (p *Process) RunWorker(ctx context.Context, opsAddr string) error {
+	worker, err := p.NewWorker(ctx)
+	if err != nil {
+		return err
+	}
+	p.Log.InfoContext(ctx, "working", "environments", p.Policy.Names())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return worker.Jobs.Run(ctx) })
+	group.Go(func() error {
+		worker.Delivery.Run(ctx)
+		return nil
+	})
+	group.Go(func() error { return p.serveOps(ctx, opsAddr) })
+	return group.Wait()
+}

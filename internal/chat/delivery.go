@@ -1,0 +1,110 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/slack-go/slack"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/store"
+)
+
+const (
+	deliverEvery  = 50 * time.Millisecond
+	jobsPerPass   = 16
+	parallelCalls = 4
+	maxRetryDelay = 30 * time.Second
+	// patience is how long Belay keeps trying to show a job that has ended.
+	patience = 24 * time.Hour
+)
+
+// Delivery keeps each job's message showing the job's newest state. Slack being down delays it, and never a job.
+type Delivery struct {
+	api          *webAPI
+	responder    *Responder
+	store        *store.Store
+	feed         jobs.Feed
+	records      store.Records[posted]
+	auditChannel string
+	log          *slog.Logger
+	now          func() time.Time
+}
+
+// NewDelivery resolves the bot token and returns a Delivery.
+func NewDelivery(config Config, limits Limits, s *store.Store, log *slog.Logger, now func() time.Time) (*Delivery, error) {
+	token, err := config.BotToken.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	client := slack.New(token, slack.OptionAPIURL(config.apiURL()), slack.OptionHTTPClient(newHTTPClient()))
+	return &Delivery{
+		api: &webAPI{client: client, store: s, now: now, limits: limits}, responder: NewResponder(config),
+		store: s, feed: jobs.NewFeed(s), records: store.NewRecords[posted](s, "message", 1),
+		auditChannel: string(config.AuditChannel), log: log, now: now,
+	}, nil
+}
+
+// Run delivers until ctx ends.
+func (d *Delivery) Run(ctx context.Context) {
+	store.Repeat(ctx, d.log, "delivering messages", deliverEvery, d.Pass)
+}
+
+// Pass deals with the jobs whose turn has come, urgent ones first. Its errors are Redis's: Slack's only postpone a job.
+func (d *Delivery) Pass(ctx context.Context) error {
+	changed, err := d.feed.Changed(ctx, d.now(), jobsPerPass)
+	if err != nil {
+		return err
+	}
+	var calls errgroup.Group
+	calls.SetLimit(parallelCalls)
+	for _, id := range changed {
+		calls.Go(func() error { return d.deliver(ctx, id) })
+	}
+	return calls.Wait()
+}
+
+// deliver holds a lease, because chat.update has no version check: a slow writer could put back an old state.
+func (d *Delivery) deliver(ctx context.Context, id string) error {
+	ctx, lease, err := d.store.Claim(ctx, "message", id)
+	if errors.Is(err, store.ErrLeased) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer lease.Release(ctx)
+
+	m := &jobMessage{Delivery: d, lease: lease}
+	if m.job, err = d.feed.Job(ctx, id); errors.Is(err, store.ErrNotFound) {
+		return d.feed.Forget(ctx, id)
+	}
+	if err == nil {
+		err = m.load(ctx)
+	}
+	if store.Unreadable(err) {
+		d.log.ErrorContext(ctx, "cannot show a job", "job", id, "error", err)
+		return d.feed.Postpone(ctx, id, d.now().Add(maxRetryDelay), false)
+	}
+	if err != nil {
+		return err
+	}
+
+	err = m.bringUpToDate(ctx)
+	if limit, ok := errors.AsType[throttled](err); ok {
+		return d.feed.Postpone(ctx, id, d.now().Add(limit.wait), limit.progressOnly)
+	}
+	if err == nil || (m.job.State.Final() && d.now().Sub(m.job.FinishedAt) > patience) {
+		return d.feed.Shown(ctx, m.job)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	m.Failures++
+	delay := min(time.Second<<min(m.Failures-1, 10), maxRetryDelay)
+	d.log.WarnContext(ctx, "could not update Slack", "job", id, "retry_in", delay, "error", err)
+	return errors.Join(m.save(ctx), d.feed.Postpone(ctx, id, d.now().Add(delay), false))
+}

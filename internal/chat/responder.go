@@ -1,0 +1,80 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/chat/view"
+)
+
+// defaultSlash stands in where Slack does not say what the slash command is called.
+const defaultSlash = "/belay"
+
+// An address is how to answer a person later. The job engine keeps it, sealed, as an opaque string.
+type address struct {
+	slash       string // the name under which the app's command was installed
+	responseURL string
+}
+
+func (a address) String() string { return a.slash + " " + a.responseURL }
+
+func parseAddress(replyTo string) address {
+	slash, responseURL, _ := strings.Cut(replyTo, " ")
+	return address{slash: cmp.Or(slash, defaultSlash), responseURL: responseURL}
+}
+
+// A Responder answers through a response URL, which works even where the bot cannot post.
+type Responder struct {
+	client *http.Client
+	origin string
+}
+
+// NewResponder returns a Responder that calls Slack's hooks host only; or, with another api_url, that host only.
+func NewResponder(config Config) *Responder {
+	api, _ := url.Parse(config.apiURL()) // checked as the config was loaded
+	origin := api.Scheme + "://" + api.Host + "/"
+	if api.Host == "slack.com" {
+		origin = "https://hooks.slack.com/"
+	}
+	return &Responder{client: newHTTPClient(), origin: origin}
+}
+
+// Reply implements jobs.Replier.
+func (r *Responder) Reply(ctx context.Context, replyTo string, doc answer.Doc, share bool) error {
+	to := parseAddress(replyTo)
+	return r.send(ctx, to, view.Doc(doc, to.slash), share)
+}
+
+func (r *Responder) send(ctx context.Context, to address, message view.Message, share bool) error {
+	if !strings.HasPrefix(to.responseURL, r.origin) {
+		return fmt.Errorf("refusing a response URL that is not under %s", r.origin)
+	}
+	err := slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, r.client, response(message, share))
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // the wrapper quotes the URL, which is a secret
+	}
+	if err != nil {
+		return fmt.Errorf("replying through a response URL: %w", err)
+	}
+	return nil
+}
+
+// response never replaces the message whose button was clicked.
+func response(message view.Message, share bool) *slack.WebhookMessage {
+	visibility := slack.ResponseTypeEphemeral
+	if share {
+		visibility = slack.ResponseTypeInChannel
+	}
+	return &slack.WebhookMessage{
+		Text: message.Text, Blocks: &slack.Blocks{BlockSet: message.Blocks}, ResponseType: visibility,
+		UnfurlLinks: new(false), UnfurlMedia: new(false),
+	}
+}

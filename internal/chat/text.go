@@ -1,0 +1,33 @@
+package chat
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+var (
+	// Only what Slack itself writes is unwrapped: with escaping off, a typed "<" arrives as it is.
+	wrapped  = regexp.MustCompile(`<((?:[@#][A-Z0-9]+|![a-z]+(?:\^[^<>|]+)?|[a-z][a-z0-9+.-]*:[^\s<>|]+))(?:\|([^<>]*))?>`)
+	entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
+)
+
+// asTyped undoes what Slack does to a command's text: its links, mentions and three entities.
+func asTyped(text string) string {
+	return entities.Replace(wrapped.ReplaceAllStringFunc(text, func(match string) string {
+		parts := wrapped.FindStringSubmatch(match)
+		target, label := parts[1], parts[2]
+		switch sigil := target[:1]; {
+		case sigil == "#":
+			return "#" + cmp.Or(label, target[1:])
+		case sigil == "@" || sigil == "!":
+			return "@" + strings.TrimPrefix(cmp.Or(label, target[1:]), "@")
+		case label == "":
+			return target
+		case strings.HasSuffix(strings.TrimSuffix(target, "/"), strings.TrimSuffix(label, "/")):
+			return label // a bare host name or address, which Slack gave a scheme
+		default:
+			return label + " (" + target + ")" // a pasted link: neither half may be lost
+		}
+	}))
+}

@@ -1,0 +1,120 @@
+// Package view renders jobs and answers as Block Kit. It is pure.
+//
+// Text from people and clouds goes only into rich text and plain text, where Slack reads no markup,
+// so nothing in it can mention anyone or disguise a link.
+package view
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/answer"
+)
+
+const (
+	// bodyBudget is in bytes of JSON. With the buttons and footer it stays under the 10,000 characters that Slack takes.
+	bodyBudget = 8000
+	// maxSpan bounds one piece of text, such as a cloud's error.
+	maxSpan = 900
+)
+
+// A Message is ready to send.
+type Message struct {
+	// Text is what a notification shows. It holds nothing that a person or a cloud wrote.
+	Text   string
+	Blocks []slack.Block
+}
+
+type span = slack.RichTextSectionElement
+
+// A page is a message under construction: lines of rich text, then buttons, then a footer.
+type page struct {
+	lines   []slack.RichTextElement
+	spent   int
+	dropped int
+	buttons []slack.BlockElement
+	footer  []slack.MixedElement
+}
+
+// line adds a line, if there is room. Nil spans are left out.
+func (p *page) line(spans ...span) {
+	if spans = present(spans); len(spans) > 0 {
+		p.add(slack.NewRichTextSection(spans...))
+	}
+}
+
+func (p *page) quote(text string) {
+	if text != "" {
+		p.add(&slack.RichTextQuote{Type: slack.RTEQuote, Elements: []span{plain(text)}})
+	}
+}
+
+func (p *page) add(line slack.RichTextElement) {
+	encoded, _ := json.Marshal(line) // strings and numbers always encode
+	if p.spent+len(encoded) > bodyBudget {
+		p.dropped++
+		return
+	}
+	p.spent += len(encoded)
+	p.lines = append(p.lines, line)
+}
+
+func (p *page) note(text string) {
+	if text != "" {
+		p.footer = append(p.footer, label(clip(text, 200)))
+	}
+}
+
+func (p *page) message(notification string) Message {
+	if p.dropped > 0 {
+		p.note("Slack has no room for " + answer.Count(p.dropped, "more line") + ".")
+	}
+	blocks := []slack.Block{slack.NewRichTextBlock("", p.lines...)}
+	if len(p.buttons) > 0 {
+		blocks = append(blocks, slack.NewActionBlock("", p.buttons...))
+	}
+	if len(p.footer) > 0 {
+		blocks = append(blocks, slack.NewContextBlock("", p.footer...))
+	}
+	return Message{Text: notification, Blocks: blocks}
+}
+
+func present(spans []span) []span {
+	return slices.DeleteFunc(spans, func(s span) bool { return s == nil })
+}
+
+// styled returns nil for no text, which Slack would refuse.
+func styled(text string, style *slack.RichTextSectionTextStyle) span {
+	if text == "" {
+		return nil
+	}
+	return slack.NewRichTextSectionTextElement(clip(text, maxSpan), style)
+}
+
+func plain(text string) span { return styled(text, nil) }
+func bold(text string) span  { return styled(text, &slack.RichTextSectionTextStyle{Bold: true}) }
+func code(text string) span  { return styled(text, &slack.RichTextSectionTextStyle{Code: true}) }
+
+func mention(user string) span { return slack.NewRichTextSectionUserElement(user, nil) }
+
+func link(to answer.Link) span { return slack.NewRichTextSectionLinkElement(to.URL, to.Label, nil) }
+
+// clock shows a time of day in each reader's own zone.
+func clock(t time.Time) span {
+	return slack.NewRichTextSectionDateElement(t.Unix(), "{time}", nil, new(t.UTC().Format("15:04 UTC")))
+}
+
+func label(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
+}
+
+func clip(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

@@ -1,0 +1,174 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/chat/view"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/store"
+)
+
+const (
+	jobEvent = "belay_job"
+	// budgetWindow is a little over Slack's minute, since a call is counted here before it arrives there.
+	budgetWindow = 61 * time.Second
+	// historyPages bounds the search for a post whose reply was lost.
+	historyPages = 5
+)
+
+// webAPI makes Slack's calls inside the rate budgets that all workers share.
+type webAPI struct {
+	client   *slack.Client
+	store    *store.Store
+	now      func() time.Time
+	limits   Limits
+	identity atomic.Pointer[slack.AuthTestResponse]
+}
+
+// A throttled error says that a call was not made, or was refused for its rate, and when to try again.
+type throttled struct {
+	wait         time.Duration
+	progressOnly bool // urgent news need not wait
+}
+
+func (t throttled) Error() string { return "throttled for " + t.wait.String() }
+
+func (api *webAPI) updateBudget() store.Budget {
+	return store.Budget{Name: "slack:update", Limit: int(cmp.Or(api.limits.UpdatesPerMinute, 50)), Window: budgetWindow}
+}
+
+// progressBudget spreads 60% of the updates evenly over the minute, and so keeps the rest for what is urgent.
+func (api *webAPI) progressBudget() store.Budget {
+	return store.Budget{Name: "slack:progress", Limit: max(api.updateBudget().Limit/10, 1), Window: budgetWindow / 6}
+}
+
+func (api *webAPI) postBudget(channel string) store.Budget {
+	return store.Budget{Name: "slack:post:" + channel, Limit: int(cmp.Or(api.limits.PostsPerChannelPerMinute, 60)), Window: budgetWindow}
+}
+
+var historyBudget = store.Budget{Name: "slack:history", Limit: 50, Window: budgetWindow}
+
+func (api *webAPI) spend(ctx context.Context, budget store.Budget) error {
+	wait, err := api.store.Spend(ctx, budget, api.now())
+	if err == nil && wait > 0 {
+		return throttled{wait: wait, progressOnly: budget == api.progressBudget()}
+	}
+	return err
+}
+
+// within makes a call out of a budget. If Slack asks for a pause all the same, every worker keeps it.
+func (api *webAPI) within(ctx context.Context, budget store.Budget, call func() error) error {
+	if err := api.spend(ctx, budget); err != nil {
+		return err
+	}
+	err := call()
+	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
+		pause := max(limited.RetryAfter, time.Second)
+		return errors.Join(throttled{wait: pause}, api.store.Pause(ctx, budget, api.now(), pause))
+	}
+	return err
+}
+
+func content(message view.Message) slack.MsgOption {
+	// An update resets parse unless it is sent again.
+	return slack.MsgOptionCompose(slack.MsgOptionText(message.Text, false), slack.MsgOptionBlocks(message.Blocks...), slack.MsgOptionParse(false))
+}
+
+func metadata(job *jobs.Job) slack.MsgOption {
+	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: jobEvent, EventPayload: map[string]any{"job": job.ID, "state": job.State}})
+}
+
+// post sends a message. before runs once the budget allows the call, and can stop it.
+func (api *webAPI) post(ctx context.Context, channel string, before func() error, options ...slack.MsgOption) (ts string, err error) {
+	options = append(options, slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
+	err = api.within(ctx, api.postBudget(channel), func() error {
+		if err := before(); err != nil {
+			return err
+		}
+		if _, ts, err = api.client.PostMessageContext(ctx, channel, options...); err == nil && ts == "" {
+			return errors.New("chat.postMessage gave neither a timestamp nor an error")
+		}
+		return err
+	})
+	return ts, err
+}
+
+func (api *webAPI) update(ctx context.Context, channel, ts string, options ...slack.MsgOption) error {
+	return api.within(ctx, api.updateBudget(), func() error {
+		_, _, _, err := api.client.UpdateMessageContext(ctx, channel, ts, options...)
+		return err
+	})
+}
+
+// self returns the bot's own ids.
+func (api *webAPI) self(ctx context.Context) (*slack.AuthTestResponse, error) {
+	if known := api.identity.Load(); known != nil {
+		return known, nil
+	}
+	identity, err := api.client.AuthTestContext(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("auth.test: %w", err)
+	}
+	api.identity.Store(identity)
+	return identity, nil
+}
+
+// findPost looks for a job's message among what the bot has posted since a time. It returns "" if there is none.
+func (api *webAPI) findPost(ctx context.Context, channel, jobID string, since time.Time) (ts string, err error) {
+	self, err := api.self(ctx)
+	if err != nil {
+		return "", err
+	}
+	oldest := strconv.FormatInt(since.Add(-time.Minute).Unix(), 10) // Slack's clock is not ours
+	query := &slack.GetConversationHistoryParameters{ChannelID: channel, Oldest: oldest, IncludeAllMetadata: true, Limit: 200}
+	for range historyPages {
+		var page *slack.GetConversationHistoryResponse
+		if err := api.within(ctx, historyBudget, func() (err error) {
+			page, err = api.client.GetConversationHistoryContext(ctx, query)
+			return err
+		}); err != nil {
+			return "", err
+		}
+		for _, message := range page.Messages {
+			if message.BotID == self.BotID && message.Metadata.EventType == jobEvent && message.Metadata.EventPayload["job"] == jobID {
+				return message.Timestamp, nil
+			}
+		}
+		if query.Cursor = page.ResponseMetaData.NextCursor; query.Cursor == "" {
+			break
+		}
+	}
+	return "", nil
+}
+
+// Slack's error codes, by what to do about them.
+var (
+	cannotPostThere = []string{"not_in_channel", "channel_not_found", "is_archived", "is_inactive", "restricted_action", "user_not_in_channel", "messages_tab_disabled"}
+	messageGone     = []string{"message_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message"}
+	contentRefused  = []string{"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "block_mismatch"}
+	historyDenied   = []string{"missing_scope", "no_permission", "channel_is_limited_access"}
+	mayHavePosted   = []string{"fatal_error", "internal_error"}
+)
+
+// refusedWith reports whether Slack answered with a code that begins with one of these.
+func refusedWith(err error, codes []string) bool {
+	refusal, ok := errors.AsType[slack.SlackErrorResponse](err)
+	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(refusal.Err, code) })
+}
+
+// surelyNotPosted reports whether an error shows that Slack did not take a message.
+func surelyNotPosted(err error) bool {
+	_, refused := errors.AsType[slack.SlackErrorResponse](err)
+	_, limited := errors.AsType[throttled](err)
+	return limited || (refused && !refusedWith(err, mayHavePosted))
+}

@@ -1,0 +1,81 @@
+package gce
+
+import (
+	"context"
+	"slices"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+const deleteOpName = "gce.mig.delete"
+
+func (c *Client) planDelete(ctx context.Context, args migArgs) (cloud.Plan, error) {
+	group, err := c.findMIG(ctx, args)
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+	vms, err := c.managedVMs(ctx, group.ref)
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+
+	plan := c.plan(group)
+	plan.Risk, plan.Harm = cloud.Destructive, cloud.Destroy
+	for _, vm := range vms {
+		plan.Deletes = append(plan.Deletes, lastPart(vm.Instance))
+	}
+	slices.Sort(plan.Deletes)
+	plan.Impact = []string{"Deletes the group and its " + answer.Count(len(vms), "VM") + "."}
+	if lost := group.stateLostWithVMs(vms); len(lost) > 0 {
+		plan.Deletes = append(lost, plan.Deletes...)
+		plan.Warnings = []string{"Stateful data goes with the VMs."}
+	}
+	if autoscaler := lastPart(group.status().Autoscaler); autoscaler != "" {
+		plan.Warnings = append(plan.Warnings, "GCE may refuse until the autoscaler "+autoscaler+" is deleted.")
+	}
+	plan.NoUndo = "GCE keeps no copy of a deleted group."
+	plan.Steps = []cloud.Step{{
+		Title: "Delete the group", Op: deleteOpName, Timeout: migTimeout, Resend: cloud.ResendAtOnce,
+		Input: cloud.Input(&deleteOp{migChange: migChange{group.ref, group.id()}, VMs: len(vms)}),
+	}}
+	return plan, nil
+}
+
+// deleteOp deletes a group and waits until it can no longer be read.
+type deleteOp struct {
+	client *Client
+	migChange
+	VMs int `json:"vms"`
+}
+
+func (o *deleteOp) Start(ctx context.Context, a cloud.Attempt) (string, error) {
+	op, err := o.client.deleteMIG(ctx, o.Group, a.Token)
+	if notFound(err) {
+		return "", nil // Check confirms it
+	}
+	return receiptOf(op), err
+}
+
+func (o *deleteOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, error) {
+	op, group, present, err := o.observe(ctx, o.client, a)
+	if err != nil {
+		return cloud.Progress{}, err
+	}
+	progress := cloud.Progress{Phase: cloud.Working, Receipt: receiptOf(op), Total: o.VMs, Unit: "VMs removed"}
+	if !present {
+		progress.Phase, progress.Count, progress.Note = cloud.Done, o.VMs, o.Group.Name+" is gone."
+		return progress, nil
+	}
+	if failure, failed := failureOf(op); failed {
+		return failure, nil
+	}
+	vms := group.census()
+	// If the reply was lost and the operation cannot be found, every VM leaving at once is the sign.
+	emptying := a.Token != "" && vms.deleting > 0 && vms.deleting == vms.total
+	if op == nil && !a.Accepted && !emptying {
+		return cloud.Progress{Phase: cloud.NotStarted}, nil
+	}
+	progress.Count = max(o.VMs-int(vms.total), 0)
+	return progress, nil
+}

@@ -1,0 +1,172 @@
+// Package commands is Belay's only parser. It turns typed text into a call on the job service,
+// and the outcome into a reply. It also holds help and the verbs that need no cloud.
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
+)
+
+// An Origin is who gave a command, and how to reach them later.
+type Origin struct {
+	Actor   jobs.Actor
+	Trigger string // unique to this act
+	ReplyTo string
+}
+
+// A Reply is what to tell the person at once: a document, or a job as it stands.
+type Reply struct {
+	Doc   answer.Doc
+	Job   *jobs.Job
+	Share bool // with the whole channel
+}
+
+// A Runner carries out commands.
+type Runner struct {
+	service *jobs.Service
+	log     *slog.Logger
+	kinds   []kind
+}
+
+type kind struct {
+	name, help string
+	verbs      []verb
+}
+
+type verb struct {
+	name, help string // a kind that is a command by itself has one verb, with no name
+	examples   []string
+	risk       cloud.Risk
+	// prepare returns a grammar, and the function that acts on what it has parsed.
+	prepare func() (grammar, action)
+}
+
+type action func(context.Context, Origin) (Reply, error)
+
+// NewRunner returns a Runner for every verb in the service's catalogue.
+func NewRunner(service *jobs.Service, log *slog.Logger) *Runner {
+	r := &Runner{service: service, log: log}
+	for _, resource := range service.Catalogue {
+		r.kinds = append(r.kinds, r.cloudKind(resource))
+	}
+	r.kinds = append(r.kinds, r.jobKind(), r.auditKind(), r.whoamiKind())
+	return r
+}
+
+// Run carries out a typed command. Whatever goes wrong is in the reply.
+func (r *Runner) Run(ctx context.Context, origin Origin, typed string) Reply {
+	act, reply := r.parse(typed)
+	if act == nil {
+		return Reply{Doc: reply}
+	}
+	return r.perform(ctx, origin, act)
+}
+
+// parse returns the action that the text asks for; or none, and the help or correction to give.
+func (r *Runner) parse(typed string) (action, answer.Doc) {
+	words, err := split(typed)
+	if err != nil {
+		return nil, mistake(err, "help")
+	}
+	if len(words) > 0 && strings.HasPrefix(words[0].text, "/") {
+		words = words[1:] // the slash command's own name, pasted along with the rest
+	}
+	wantsHelp := len(words) == 0 || isHelp(words[0])
+	if wantsHelp {
+		if len(words) <= 1 {
+			return nil, r.overview()
+		}
+		words = words[1:]
+	}
+
+	k, err := find(r.kinds, func(k kind) string { return k.name }, words[0], "command", "help")
+	if err != nil {
+		return nil, mistake(err, "help")
+	}
+	v, words := k.verbs[0], words[1:]
+	if v.name != "" {
+		if len(words) == 0 || isHelp(words[0]) {
+			return nil, k.overview()
+		}
+		if v, err = find(k.verbs, func(v verb) string { return v.name }, words[0], k.name+" verb"); err != nil {
+			return nil, mistake(err, k.examples()...)
+		}
+		words = words[1:]
+	}
+
+	grammar, act := v.prepare()
+	if !wantsHelp {
+		err = grammar.parse(words)
+	}
+	switch {
+	case wantsHelp || errors.Is(err, errWantsHelp):
+		return nil, k.describe(v, grammar)
+	case err != nil:
+		return nil, mistake(err, k.spell(v, v.examples[0]), "help "+k.spell(v, ""))
+	}
+	return act, answer.Doc{}
+}
+
+func isHelp(w word) bool {
+	name := strings.ToLower(strings.TrimLeft(w.text, dashes))
+	return name == "help" || name == "?" || (name == "h" && isFlag(w))
+}
+
+// find looks up a kind or a verb in any letter case. It suggests, and never guesses.
+func find[T kind | verb](all []T, nameOf func(T) string, typed word, what string, others ...string) (found T, err error) {
+	names := make([]string, len(all))
+	for i, each := range all {
+		names[i] = nameOf(each)
+	}
+	if i := slices.Index(names, strings.ToLower(typed.value())); i >= 0 {
+		return all[i], nil
+	}
+	names = append(names, others...)
+	name, _, _ := strings.Cut(typed.text, "=") // a misplaced flag's value may be a secret
+	return found, fmt.Errorf("there is no %s “%s”.%s Choose from %s", what, name, answer.DidYouMean(name, names), strings.Join(names, ", "))
+}
+
+func mistake(cause error, try ...string) answer.Doc {
+	text := cause.Error()
+	if !strings.HasSuffix(text, "?") {
+		text += "."
+	}
+	return answer.Doc{Title: "Not understood, so nothing was done", Text: []string{strings.ToUpper(text[:1]) + text[1:]}, Commands: try}
+}
+
+// perform acts, and says truthfully what became of an act that failed.
+func (r *Runner) perform(ctx context.Context, origin Origin, act action) Reply {
+	reply, err := act(ctx, origin)
+	if err == nil {
+		return reply
+	}
+	if refusal, ok := errors.AsType[policy.Refusal](err); ok {
+		return Reply{Doc: answer.Doc{Title: "Refused, so nothing was done", Text: []string{refusal.Error()}}}
+	}
+	if unsure, ok := errors.AsType[*jobs.UnconfirmedError](err); ok {
+		r.log.ErrorContext(ctx, "a write was not confirmed", "job", unsure.Job, "actor", origin.Actor.ID, "error", unsure.Cause)
+		return Reply{Doc: answer.Doc{
+			Title:    "Belay cannot tell whether that was stored",
+			Text:     []string{"Redis did not confirm the write. If it was made, it will take effect, so look up job " + unsure.Job + " before you try again."},
+			Commands: []string{"job show " + unsure.Job},
+		}}
+	}
+	r.log.ErrorContext(ctx, "a command could not be carried out", "actor", origin.Actor.ID, "error", err)
+	return Reply{Doc: answer.Doc{
+		Title: "Belay cannot use its store, so nothing was done",
+		Text:  []string{"Redis is down or not answering. Try again in a moment; the bot's log has the cause."},
+	}}
+}
+
+func say(format string, args ...any) Reply {
+	return Reply{Doc: answer.Doc{Text: []string{fmt.Sprintf(format, args...)}}}
+}

@@ -1,0 +1,102 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
+)
+
+const (
+	maxReason  = 500
+	maxTimeout = 7 * 24 * time.Hour
+	maxPage    = 500
+)
+
+type envFlag struct {
+	Env string `help:"The environment, if the channel has several."`
+}
+
+type shareFlag struct {
+	Share bool `help:"Show the answer to the whole channel."`
+}
+
+type listFlags struct {
+	envFlag
+	shareFlag
+	Page page `default:"1" help:"The page of a long list."`
+}
+
+type reasonFlag struct {
+	Reason reason `prose:"" help:"Why, for the approvers and the audit trail."`
+}
+
+type jobFlags struct {
+	reasonFlag
+	Timeout   timeout `help:"How long the change may run, such as 10m."`
+	Supersede bool    `help:"Cancel a job that holds the resource and is only waiting, and go first."`
+}
+
+type changeFlags struct {
+	envFlag
+	jobFlags
+	DryRun bool `name:"dry-run" help:"Show the plan and change nothing."`
+	shareFlag
+}
+
+func (f jobFlags) request(origin Origin) jobs.Request {
+	return jobs.Request{
+		Trigger: origin.Trigger, Requester: origin.Actor, ReplyTo: origin.ReplyTo,
+		Reason: string(f.Reason), Timeout: time.Duration(f.Timeout), Supersede: f.Supersede,
+	}
+}
+
+type reason string
+
+func (r reason) Validate() error {
+	if length := utf8.RuneCountInString(string(r)); length > maxReason {
+		return fmt.Errorf("it has %d characters, and the limit is %d", length, maxReason)
+	}
+	return nil
+}
+
+type timeout policy.Period
+
+func (t *timeout) UnmarshalText(text []byte) error {
+	if err := (*policy.Period)(t).UnmarshalText(text); err != nil {
+		return err
+	}
+	if time.Duration(*t) > maxTimeout {
+		return errors.New("the limit is " + answer.Duration(maxTimeout))
+	}
+	return nil
+}
+
+type page int
+
+func (p page) Validate() error {
+	if p < 1 || p > maxPage {
+		return fmt.Errorf("pages go from 1 to %d", maxPage)
+	}
+	return nil
+}
+
+// span asks for one row more than the page holds, to learn whether there is another page.
+func (p page) span() jobs.Span {
+	return jobs.Span{Skip: (int(p) - 1) * answer.PageSize, Take: answer.PageSize + 1}
+}
+
+// trim cuts a document that was filled from span down to the page.
+func (p page) trim(doc answer.Doc) answer.Doc {
+	if len(doc.Rows) == 0 {
+		doc.Text = []string{"There are none."}
+	}
+	if len(doc.Rows) > answer.PageSize {
+		doc.Rows, doc.Footer = doc.Rows[:answer.PageSize], fmt.Sprintf("Add --page %d for older ones.", p+1)
+	}
+	return doc
+}

@@ -1,0 +1,106 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/jobs"
+)
+
+type jobArgs struct {
+	ID string `arg:"" help:"The job's id, from the foot of its message."`
+	envFlag
+}
+
+func (a jobArgs) ref() jobs.Ref { return jobs.Ref{ID: a.ID, Env: a.Env} }
+
+type showJobArgs struct {
+	jobArgs
+	shareFlag
+}
+
+type cancelArgs struct {
+	jobArgs
+	reasonFlag
+}
+
+type retryArgs struct {
+	jobArgs
+	jobFlags
+}
+
+type resolveArgs struct {
+	jobArgs
+	Outcome string `arg:"" enum:"succeeded,failed" help:"Whether the change is in place."`
+	Reason  reason `prose:"" required:"" help:"What you found, and where you looked."`
+}
+
+func (r *Runner) jobKind() kind {
+	return kind{name: "job", help: "Changes under way and past", verbs: []verb{
+		own("list", "List jobs, open ones first.", "", r.listJobs),
+		own("show", "Show a job as it stands.", "k7m2xq4d", r.showJob),
+		own("cancel", "Stop a job, and say what it had applied.", "k7m2xq4d", r.cancel),
+		own("retry", "Try again, for the same absolute goal, as a new job.", "k7m2xq4d", r.retry),
+		own("resolve", "Record what you found of a job whose outcome is unknown.", `k7m2xq4d succeeded --reason "the Console shows 4 VMs"`, r.resolve),
+	}}
+}
+
+func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (Reply, error) {
+	found, err := r.service.List(ctx, origin.Actor, args.Env, args.Page.span())
+	doc := answer.Doc{Title: "Jobs, open ones first"}
+	for _, job := range found {
+		details := []string{job.State.Words(), job.Call.Command, job.Env, job.Requester.String(), answer.Time(job.CreatedAt)}
+		if job.State == "" {
+			details = []string{"unreadable", job.Outcome}
+		}
+		doc.Rows = append(doc.Rows, answer.Row{Name: job.ID, Details: details})
+	}
+	return Reply{Doc: args.Page.trim(doc), Share: args.Share}, err
+}
+
+func (r *Runner) showJob(ctx context.Context, origin Origin, args showJobArgs) (Reply, error) {
+	job, err := r.service.Show(ctx, origin.Actor, args.ref())
+	return Reply{Job: job, Share: args.Share}, err
+}
+
+func (r *Runner) cancel(ctx context.Context, origin Origin, args cancelArgs) (Reply, error) {
+	err := r.service.Cancel(ctx, origin.Actor, args.ref(), string(args.Reason))
+	return say("Cancelling job %s. Its message will say what had been applied.", args.ID), err
+}
+
+func (r *Runner) retry(ctx context.Context, origin Origin, args retryArgs) (Reply, error) {
+	job, err := r.service.Retry(ctx, args.ref(), args.request(origin))
+	if err != nil {
+		return Reply{}, err
+	}
+	return accepted(job), nil
+}
+
+func (r *Runner) resolve(ctx context.Context, origin Origin, args resolveArgs) (Reply, error) {
+	if args.Reason == "" {
+		return Reply{Doc: mistake(errors.New("--reason is empty: say what you found"))}, nil
+	}
+	err := r.service.Resolve(ctx, origin.Actor, args.ref(), args.Outcome == "succeeded", string(args.Reason))
+	return say("Job %s is recorded as %s, and its locks will be freed.", args.ID, args.Outcome), err
+}
+
+// Press carries out a button of a job's message. The reply is empty if the message will tell the story.
+func (r *Runner) Press(ctx context.Context, origin Origin, button, jobID, planHash string) Reply {
+	origin.Actor.Clicked = true
+	ref := jobs.Ref{ID: jobID}
+	return r.perform(ctx, origin, func(ctx context.Context, origin Origin) (Reply, error) {
+		switch button {
+		case "approve":
+			return Reply{}, r.service.Approve(ctx, origin.Actor, ref, planHash)
+		case "reject":
+			return Reply{}, r.service.Reject(ctx, origin.Actor, ref, planHash)
+		case "cancel":
+			return Reply{}, r.service.Cancel(ctx, origin.Actor, ref, "")
+		case "retry":
+			return r.retry(ctx, origin, retryArgs{jobArgs: jobArgs{ID: jobID}})
+		}
+		return Reply{Doc: mistake(fmt.Errorf("this release of Belay has no button “%s”", button))}, nil
+	})
+}

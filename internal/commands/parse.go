@@ -1,0 +1,167 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+// errWantsHelp is how a parse ends when it meets --help.
+var errWantsHelp = errors.New("help was asked for")
+
+// A grammar reads the words of one verb into its argument structs. It is built for each command:
+// that takes microseconds, where one grammar for every verb takes milliseconds.
+type grammar struct {
+	parser *kong.Kong
+}
+
+func newGrammar(args cloud.Args, options ...kong.Option) grammar {
+	options = append(options, kong.Name("belay"), kong.NoDefaultHelp(), kong.Writers(io.Discard, io.Discard), kong.Exit(func(int) {}))
+	return grammar{parser: kong.Must(args, options...)}
+}
+
+// parse fills in the arguments. Every word is used, or named in the error.
+func (g grammar) parse(words []word) error {
+	flags, positional, err := g.sort(words, true)
+	if err != nil {
+		return err
+	}
+	// A command that begins with its flags, as in "--reason CHG-1 web 4", is meant as a shell would read it.
+	if len(positional) == 0 && len(g.parser.Model.Positional) > 0 {
+		if flags, positional, err = g.sort(words, false); err != nil {
+			return err
+		}
+	}
+	if err := g.checkCount(positional, words); err != nil {
+		return err
+	}
+	_, err = g.parser.Parse(slices.Concat(flags, []string{"--"}, positional))
+	return err
+}
+
+// sort parts the words into flags, each as --name=value, and the rest.
+// With prose, the unquoted value of a flag tagged `prose` runs on to the next flag.
+func (g grammar) sort(words []word, prose bool) (flags, positional []string, err error) {
+	seen := map[string]bool{}
+	for len(words) > 0 {
+		next := words[0]
+		if words = words[1:]; !isFlag(next) {
+			positional = append(positional, next.value())
+			continue
+		}
+		name, value, joined := strings.Cut(strings.TrimLeft(next.text, dashes), "=")
+		flag, err := g.flag(strings.ReplaceAll(strings.ToLower(plainDashes(name)), "_", "-"))
+		if err != nil {
+			return nil, nil, err
+		}
+		if seen[flag.Name] && !flag.IsCumulative() {
+			return nil, nil, fmt.Errorf("--%s is given twice", flag.Name)
+		}
+		seen[flag.Name] = true
+
+		given := word{text: value}
+		switch {
+		case flag.IsBool() && !joined:
+			given.text = "true"
+		case value != "":
+		case len(words) == 0 || isFlag(words[0]):
+			return nil, nil, fmt.Errorf("--%s needs a value", flag.Name)
+		default:
+			given, words = words[0], words[1:]
+		}
+		if flag.Tag.Has("prose") {
+			for ; prose && !given.quoted && len(words) > 0 && !isFlag(words[0]); words = words[1:] {
+				given.text += " " + words[0].asTyped()
+			}
+			given.quoted = true // its dashes are punctuation
+		}
+		flags = append(flags, "--"+flag.Name+"="+foldEnum(flag.Value, given.value()))
+	}
+	for i, arg := range g.parser.Model.Positional[:min(len(positional), len(g.parser.Model.Positional))] {
+		positional[i] = foldEnum(arg, positional[i])
+	}
+	return flags, positional, nil
+}
+
+func (w word) value() string {
+	if w.quoted {
+		return w.text
+	}
+	return plainDashes(w.text)
+}
+
+func (w word) asTyped() string {
+	if w.quoted {
+		return `"` + w.text + `"`
+	}
+	return w.text
+}
+
+// foldEnum lets a choice be typed in any letter case.
+func foldEnum(arg *kong.Value, text string) string {
+	for _, choice := range arg.EnumSlice() {
+		if strings.EqualFold(choice, text) {
+			return choice
+		}
+	}
+	return text
+}
+
+func (g grammar) flag(name string) (*kong.Flag, error) {
+	if name == "help" || name == "h" {
+		return nil, errWantsHelp
+	}
+	var names []string
+	for _, flag := range g.parser.Model.Flags {
+		if flag.Name == name {
+			return flag, nil
+		}
+		names = append(names, flag.Name)
+	}
+	if nearest := answer.Nearest(name, names); nearest != "" {
+		return nil, fmt.Errorf("there is no flag --%s. Did you mean --%s?", name, nearest) //nolint:staticcheck // it is shown as a sentence
+	}
+	return nil, fmt.Errorf("there is no flag --%s", name)
+}
+
+func (g grammar) checkCount(positional []string, words []word) error {
+	wanted := g.parser.Model.Positional
+	if len(positional) < len(wanted) && wanted[len(positional)].Required {
+		hint := ""
+		if slices.ContainsFunc(words, func(w word) bool { return isFlag(w) && strings.Contains(strings.ToLower(w.text), "reason") }) {
+			hint = " (a reason without quotes runs on to the next flag)"
+		}
+		return fmt.Errorf("%s is missing%s", strings.ToUpper(wanted[len(positional)].Name), hint)
+	}
+	takesMany := len(wanted) > 0 && wanted[len(wanted)-1].IsCumulative()
+	if len(positional) > len(wanted) && !takesMany {
+		return fmt.Errorf("there is no place for “%s”", strings.Join(positional[len(wanted):], " "))
+	}
+	return nil
+}
+
+// usage is the verb's arguments as help shows them: "NAME SIZE".
+func (g grammar) usage() string {
+	var words []string
+	for _, arg := range g.parser.Model.Positional {
+		name := strings.ToUpper(arg.Name)
+		if arg.Enum != "" {
+			name = strings.Join(arg.EnumSlice(), "|")
+		}
+		if arg.IsCumulative() {
+			name += "…"
+		}
+		if !arg.Required {
+			name = "[" + name + "]"
+		}
+		words = append(words, name)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,125 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxCommand is far longer than any real command, and bounds the work that one can cause.
+const maxCommand = 4000
+
+// A word is one argument as it was meant. A quoted word is never a flag.
+type word struct {
+	text   string
+	quoted bool
+}
+
+// Keyboards, phones and word processors each have their own quotes, and people mix them.
+// A quote is closed by any other of its family.
+var quoteFamilies = []string{`"“”„‟«»`, `'‘’‚‛`, "`"}
+
+var (
+	// invisible is what copying from a web page leaves behind: zero-width spaces, soft hyphens and direction marks.
+	invisible = regexp.MustCompile(`[\x{00AD}\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2060}-\x{2069}\x{FEFF}\x00-\x08\x0E-\x1F\x7F]`)
+	// A joiner belongs only inside an emoji or a word of a script that needs one.
+	strayJoiner = regexp.MustCompile(`(^|[[:ascii:]])[\x{200C}\x{200D}]+|[\x{200C}\x{200D}]+([[:ascii:]]|$)`)
+	hyphens     = strings.NewReplacer("\u2010", "-", "\u2011", "-", "\u2212", "-")
+)
+
+// split cuts typed text into words. Chat is not a shell: #, &, ; and an apostrophe are ordinary characters,
+// and a quote counts only at the start of a word or of a flag's value.
+func split(typed string) ([]word, error) {
+	if length := utf8.RuneCountInString(typed); length > maxCommand {
+		return nil, fmt.Errorf("the command has %d characters, and the limit is %d", length, maxCommand)
+	}
+	text := strayJoiner.ReplaceAllString(invisible.ReplaceAllString(typed, ""), "$1$2")
+	text = unwrapMarkup(strings.Join(strings.Fields(hyphens.Replace(text)), " "))
+
+	var words []word
+	for text != "" {
+		next, rest, _ := strings.Cut(text, " ")
+		// --flag="two words" is read as --flag= and then the quoted value.
+		if name, value, ok := strings.Cut(next, "="); ok && isFlag(word{text: name}) && quoteFamily(value) != "" {
+			words, text = append(words, word{text: name + "="}), text[len(name)+1:]
+			continue
+		}
+		if quoteFamily(next) == "" {
+			words, text = append(words, word{text: next}), rest
+			continue
+		}
+		quoted, rest, err := cutQuoted(text)
+		if err != nil {
+			return nil, err
+		}
+		words, text = append(words, word{text: quoted, quoted: true}), rest
+	}
+	return words, nil
+}
+
+// unwrapMarkup removes the code or bold marks around a command that was pasted from a message or a runbook.
+func unwrapMarkup(text string) string {
+	for _, mark := range []string{"```", "`", "*"} {
+		if len(text) >= 2*len(mark) && strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) {
+			return strings.TrimSpace(text[len(mark) : len(text)-len(mark)])
+		}
+	}
+	// A pasted command may have had more typed after it.
+	if inside, after, closed := strings.Cut(strings.TrimPrefix(text, "`"), "` "); closed && strings.HasPrefix(text, "`") {
+		return inside + " " + after
+	}
+	return text
+}
+
+func quoteFamily(text string) string {
+	first, _ := utf8.DecodeRuneInString(text)
+	for _, family := range quoteFamilies {
+		if strings.ContainsRune(family, first) {
+			return family
+		}
+	}
+	return ""
+}
+
+// cutQuoted reads a quoted word. It ends at the first quote of its family that ends a word,
+// passing over pairs inside it. Failing that, it ends at such a quote of any family.
+func cutQuoted(text string) (quoted, rest string, err error) {
+	_, width := utf8.DecodeRuneInString(text)
+	inside := text[width:]
+	for _, closers := range []string{quoteFamily(text), strings.Join(quoteFamilies, "")} {
+		depth := 0
+		for i, r := range inside {
+			if !strings.ContainsRune(closers, r) {
+				continue
+			}
+			after := inside[i+utf8.RuneLen(r):]
+			following, _ := utf8.DecodeRuneInString(after)
+			endsWord := after == "" || following == ' '
+			switch {
+			case endsWord && depth == 0:
+				return strings.TrimSpace(inside[:i]), strings.TrimPrefix(after, " "), nil
+			case strings.HasSuffix(inside[:i], " ") && !endsWord:
+				depth++
+			case depth > 0 && !unicode.IsLetter(following):
+				depth--
+			}
+		}
+	}
+	return "", "", errors.New("a quote is opened and never closed")
+}
+
+// dashes are what autocorrection makes of "--".
+const dashes = "-–—―"
+
+// isFlag tells --zone and —zone from -2 and from a dash in a sentence.
+func isFlag(w word) bool {
+	name := strings.TrimLeft(w.text, dashes)
+	first, _ := utf8.DecodeRuneInString(name)
+	return !w.quoted && name != w.text && unicode.IsLetter(first)
+}
+
+// plainDashes undoes autocorrection in a word that is not prose.
+var plainDashes = strings.NewReplacer("–", "-", "—", "-", "―", "-").Replace

@@ -1,0 +1,39 @@
+package commands
+
+import (
+	"context"
+	"strings"
+
+	"example.com/belay/internal/answer"
+)
+
+func (r *Runner) whoamiKind() kind {
+	const help = "Your roles, and where you can use them"
+	return kind{name: "whoami", help: help, verbs: []verb{own("", help+".", "", r.whoami)}}
+}
+
+// whoami needs no role and no store, so that it can explain any refusal.
+func (r *Runner) whoami(_ context.Context, origin Origin, args shareFlag) (Reply, error) {
+	me := origin.Actor
+	doc := answer.Doc{Title: "You are " + me.String() + " (" + me.ID + ")", Footer: "This channel is " + me.Channel + "."}
+	for _, env := range r.service.Policy {
+		var roles, channels []string
+		for _, role := range env.Roles(me.ID) {
+			roles = append(roles, string(role))
+		}
+		for _, channel := range env.Channels {
+			channels = append(channels, string(channel))
+		}
+		where := "usable in " + answer.Some(channels, 5)
+		if env.UsableIn(me.Channel) {
+			where = "usable here"
+		}
+		if len(roles) > 0 {
+			doc.Rows = append(doc.Rows, answer.Row{Name: env.Name, Details: []string{strings.Join(roles, ", "), where}})
+		}
+	}
+	if len(doc.Rows) == 0 {
+		doc.Text = []string{"You have no role in any environment. Whoever runs Belay can add your id to its config."}
+	}
+	return Reply{Doc: doc, Share: args.Share}, nil
+}

@@ -1,0 +1,101 @@
+// Package config loads Belay's one YAML file. Each section is the Config of the package that uses it.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/belay/internal/chat"
+	"example.com/belay/internal/cloud/gce"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
+	"example.com/belay/internal/secret"
+	"example.com/belay/internal/store"
+)
+
+// Config is the whole file. It holds references to secrets, which only the program that uses one resolves.
+type Config struct {
+	Redis        store.Config           `yaml:"redis" required:""`
+	Keys         []secret.Ref           `yaml:"keys"  required:""` // the first signs, and all verify
+	Slack        chat.Config            `yaml:"slack" required:""`
+	Limits       Limits                 `yaml:"limits"`
+	Environments map[string]Environment `yaml:"environments" required:""`
+
+	source *source
+}
+
+// Limits is the limits section.
+type Limits struct {
+	Jobs  jobs.Limits `yaml:",inline"`
+	Slack chat.Limits `yaml:",inline"`
+}
+
+// An Environment is its rules, and the providers that it reaches. A provider left out is nil.
+type Environment struct {
+	Policy policy.Config `yaml:",inline"`
+	GCE    *gce.Config   `yaml:"gce"`
+}
+
+// Environment names appear where Slack reads markup, and are typed in any letter case.
+var environmentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,39}$`)
+
+// Load reads a file, given the kinds of resource that exist. Its error has a line for each fault: "FILE:LINE: KEY: cause".
+func Load(path string, kinds []string) (*Config, error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), saved)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+
+	config := &Config{source: newSource(path)}
+	file, err := parser.ParseBytes(text, 0)
+	if err != nil {
+		return nil, config.source.yamlError(err)
+	}
+	if config.source.checkFile(file); config.source.err() != nil {
+		return nil, config.source.err()
+	}
+	if err := yaml.Unmarshal(text, config); err != nil {
+		return nil, config.source.yamlError(err)
+	}
+	config.checkEnvironments(kinds)
+	return config, config.source.err()
+}
+
+// EnvironmentNames lists the environments in order.
+func (c *Config) EnvironmentNames() []string { return slices.Sorted(maps.Keys(c.Environments)) }
+
+func (c *Config) checkEnvironments(kinds []string) {
+	for _, name := range c.EnvironmentNames() {
+		key := "environments." + name
+		if !environmentName.MatchString(name) {
+			c.source.fault(key, "a name has up to 40 lower-case letters, digits, dots, hyphens and underscores")
+		}
+		for i, pattern := range c.Environments[name].Policy.Protect {
+			if !slices.ContainsFunc(kinds, pattern.MatchesKind) {
+				c.source.fault(fmt.Sprintf("%s.protect[%d]", key, i), fmt.Sprintf("%q protects nothing, since the kinds are %s", pattern, strings.Join(kinds, ", ")))
+			}
+		}
+	}
+}
+
+// Locate adds the file, line and key to an error about one of the config's secrets. It leaves other errors as they are.
+func (c *Config) Locate(err error) error {
+	if unusable, ok := errors.AsType[*secret.Error](err); ok {
+		return c.source.at(c.source.keyOf[string(unusable.Ref)], unusable.Error())
+	}
+	return err
+}

@@ -1,0 +1,213 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"example.com/belay/internal/answer"
+)
+
+// A source checks a file against the Config type before it is decoded, since the decoder
+// knows no line for a value that refuses itself, and stops at its first fault.
+type source struct {
+	path    string
+	lines   map[string]int    // by key, such as "slack.bot_token"
+	keyOf   map[string]string // by scalar value
+	anchors map[string]ast.Node
+	faults  []error
+}
+
+func newSource(path string) *source {
+	return &source{path: path, lines: map[string]int{"": 1}, keyOf: map[string]string{}, anchors: map[string]ast.Node{}}
+}
+
+func (s *source) at(key, cause string) error {
+	return fmt.Errorf("%s:%d: %s", s.path, s.lines[key], strings.TrimPrefix(key+": "+cause, ": "))
+}
+
+func (s *source) fault(key, cause string) { s.faults = append(s.faults, s.at(key, cause)) }
+
+func (s *source) err() error { return errors.Join(s.faults...) }
+
+// yamlError leaves out the library's excerpt of the file, in case a secret was written there.
+func (s *source) yamlError(err error) error {
+	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
+		return fmt.Errorf("%s:%d: %s", s.path, located.GetToken().Position.Line, located.GetMessage())
+	}
+	return fmt.Errorf("%s: %w", s.path, err)
+}
+
+func (s *source) checkFile(file *ast.File) {
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil || doc.Body.Type() == ast.DirectiveType })
+	switch len(docs) {
+	case 0:
+		s.fault("", "the file is empty")
+	case 1:
+		s.check("", docs[0].Body, reflect.TypeFor[Config]())
+	default:
+		s.lines[""] = docs[1].Body.GetToken().Position.Line
+		s.fault("", "a second YAML document begins here, and the config is one")
+	}
+}
+
+func (s *source) check(key string, node ast.Node, want reflect.Type) {
+	node = s.resolve(node)
+	if want.Kind() == reflect.Pointer {
+		want = want.Elem()
+	}
+	_, mapping := node.(*ast.MappingNode)
+	list, isList := node.(*ast.SequenceNode)
+	switch kind := want.Kind(); {
+	case empty(node):
+		if kind == reflect.Struct && strings.HasPrefix(key, "environments.") {
+			s.checkStruct(key, nil, want)
+		}
+	case kind == reflect.Struct && mapping:
+		s.checkStruct(key, s.entries(key, node), want)
+	case kind == reflect.Map && mapping:
+		for _, entry := range s.entries(key, node) {
+			s.check(join(key, entry.name), entry.value, want.Elem())
+		}
+	case kind == reflect.Struct || kind == reflect.Map:
+		s.fault(key, "expected keys and values here")
+	case kind == reflect.Slice && isList:
+		for i, item := range list.Values {
+			itemKey := fmt.Sprintf("%s[%d]", key, i)
+			if s.lines[itemKey] = item.GetToken().Position.Line; empty(s.resolve(item)) {
+				s.fault(itemKey, "is empty")
+			}
+			s.check(itemKey, item, want.Elem())
+		}
+	case kind == reflect.Slice:
+		s.fault(key, "expected a list here, such as [a, b]")
+	case mapping || isList:
+		s.fault(key, "expected one value here (in a secret, write no space after env: or file:)")
+	default:
+		s.checkValue(key, node, want)
+	}
+}
+
+func (s *source) checkStruct(key string, entries []entry, want reflect.Type) {
+	fields := fieldsOf(want)
+	names := slices.Sorted(maps.Keys(fields))
+	given := map[string]bool{}
+	for _, entry := range entries {
+		field, known := fields[entry.name]
+		if !known {
+			s.fault(join(key, entry.name), "unknown key."+answer.DidYouMean(entry.name, names)+" The keys here are "+strings.Join(names, ", "))
+			given[answer.Nearest(entry.name, names)] = true // one slip, one fault
+			continue
+		}
+		given[entry.name] = !empty(s.resolve(entry.value))
+		s.check(join(key, entry.name), entry.value, field.Type)
+	}
+	for _, name := range names {
+		if _, required := fields[name].Tag.Lookup("required"); required && !given[name] {
+			s.fault(key, name+" is missing or empty")
+		}
+	}
+}
+
+func (s *source) checkValue(key string, node ast.Node, want reflect.Type) {
+	text := node.GetToken().Value
+	s.keyOf[text] = key
+	value := reflect.New(want).Interface()
+	var err error
+	if own, ok := value.(encoding.TextUnmarshaler); ok {
+		err = own.UnmarshalText([]byte(text))
+	} else if yaml.NodeToValue(node, value) != nil {
+		err = errors.New("expected a whole number, zero or more")
+		if want.Kind() == reflect.Bool {
+			err = errors.New("expected true or false")
+		}
+	} else if own, ok := value.(interface{ Validate() error }); ok {
+		err = own.Validate()
+	}
+	if err != nil {
+		s.fault(key, err.Error())
+	}
+}
+
+type entry struct {
+	name  string
+	value ast.Node
+}
+
+// entries lists a mapping, with what it merges in by "<<", and notes the line of each key.
+func (s *source) entries(key string, node ast.Node) (all []entry) {
+	switch node := s.resolve(node).(type) {
+	case *ast.SequenceNode:
+		for _, merged := range node.Values {
+			all = append(all, s.entries(key, merged)...)
+		}
+	case *ast.MappingNode:
+		for _, pair := range node.Values {
+			if pair.Key.IsMergeKey() {
+				all = append(all, s.entries(key, pair.Value)...)
+				continue
+			}
+			name := pair.Key.GetToken()
+			s.lines[join(key, name.Value)] = name.Position.Line
+			all = append(all, entry{name.Value, pair.Value})
+		}
+	}
+	return all
+}
+
+// resolve looks through anchors, aliases and tags.
+func (s *source) resolve(node ast.Node) ast.Node {
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		s.anchors[node.Name.GetToken().Value] = node.Value
+		return s.resolve(node.Value)
+	case *ast.AliasNode:
+		if anchored, known := s.anchors[node.Value.GetToken().Value]; known && !contains(anchored, node) {
+			return s.resolve(anchored)
+		}
+	case *ast.TagNode:
+		return s.resolve(node.Value)
+	}
+	return node
+}
+
+// contains finds an alias inside its own anchor, which would never end.
+func contains(anchored ast.Node, alias *ast.AliasNode) bool {
+	return slices.Contains(ast.Filter(ast.AliasType, anchored), ast.Node(alias))
+}
+
+func empty(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.SequenceNode:
+		return len(node.Values) == 0
+	case *ast.MappingNode:
+		return len(node.Values) == 0
+	case *ast.StringNode:
+		return node.Value == ""
+	}
+	return node == nil || node.Type() == ast.NullType
+}
+
+// fieldsOf maps a struct's keys to its fields, those of inlined structs included.
+func fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for field := range t.Fields() {
+		switch tag := field.Tag.Get("yaml"); tag {
+		case "":
+		case ",inline":
+			maps.Copy(fields, fieldsOf(field.Type))
+		default:
+			fields[tag] = field
+		}
+	}
+	return fields
+}
+
+func join(key, name string) string { return strings.TrimPrefix(key+"."+name, ".") }

@@ -1,0 +1,149 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/fault"
+	"example.com/belay/internal/sim/gcesim"
+	"example.com/belay/internal/sim/slacksim"
+	"example.com/belay/internal/sim/world"
+)
+
+// sceneTimeout is far above the few seconds that a scene takes.
+const sceneTimeout = time.Minute
+
+// A tour acts in Slack as people would, and checks each result against the simulated cloud's own record.
+type tour struct {
+	*stage
+	screen *screen
+}
+
+func (s *stage) playTour(ctx context.Context, out io.Writer) error {
+	t := tour{stage: s, screen: newScreen(out)}
+	t.screen.heading("Belay demo")
+	t.screen.say("Slack and the cloud are simulated, and nothing is saved. The bot, the queue and the worker are the real ones.")
+
+	scenes := []struct {
+		title string
+		play  func(context.Context) error
+	}{
+		{"A scale-up needs no approval", t.scaleUp},
+		{"A delete waits for a second person", t.deleteWithApproval},
+		{"A cloud error is retried, and the change is applied once", t.retriedError},
+		{"Everything is in the audit chain", t.verifyAudit},
+	}
+	for i, scene := range scenes {
+		t.screen.heading(fmt.Sprintf("%d/%d  %s", i+1, len(scenes), scene.title))
+		limited, cancel := context.WithTimeout(ctx, sceneTimeout)
+		err := scene.play(limited)
+		cancel()
+		if err != nil {
+			return fmt.Errorf("%s: %w", scene.title, err)
+		}
+	}
+	return nil
+}
+
+func (t tour) scaleUp(ctx context.Context) error {
+	if _, err := t.run(ctx, "mig resize web 4", jobs.Succeeded); err != nil {
+		return err
+	}
+	return t.confirmGroup("web", 4, 1)
+}
+
+func (t tour) deleteWithApproval(ctx context.Context) error {
+	message, err := t.run(ctx, `mig delete batch --reason "replaced by the new pipeline"`, jobs.AwaitingApproval)
+	if err != nil {
+		return err
+	}
+	if _, exists := t.GCE.Group("batch"); !exists {
+		return errors.New("the group went before anyone had approved")
+	}
+	t.screen.act("@approver clicks Approve")
+	if _, err := t.Slack.Click(ctx, world.Approver, message.Channel, message.TS, "approve"); err != nil {
+		return err
+	}
+	if _, err := t.follow(ctx, message.Metadata.EventPayload["job"], jobs.Succeeded); err != nil {
+		return err
+	}
+	if _, exists := t.GCE.Group("batch"); exists {
+		return errors.New("the group is still there")
+	}
+	t.screen.confirm("The simulated cloud no longer has batch.")
+	return nil
+}
+
+func (t tour) retriedError(ctx context.Context) error {
+	t.screen.act("GCE will answer the next change with 503")
+	t.GCE.Faults.Add(fault.Rule{Match: gcesim.IsMutation, Times: 1, Status: http.StatusServiceUnavailable, RetryAfter: 2 * time.Second})
+	if _, err := t.run(ctx, "mig resize api +1 --region europe-west1", jobs.Succeeded); err != nil {
+		return err
+	}
+	return t.confirmGroup("api", 4, 1)
+}
+
+func (t tour) verifyAudit(ctx context.Context) error {
+	t.screen.act("$ belay audit verify")
+	entries, err := t.bot.Audit.Verify(ctx)
+	if err == nil {
+		t.screen.confirm(fmt.Sprintf("The audit chain is intact: %d entries.", entries))
+	}
+	return err
+}
+
+// run types a command as the operator, and shows its job until it reaches a state.
+func (t tour) run(ctx context.Context, command string, until jobs.State) (slacksim.Message, error) {
+	t.screen.act("@operator types /belay " + command)
+	ack, err := t.Slack.Slash(ctx, world.Operator, world.ProdChannel, command)
+	if err != nil || ack.Message == nil {
+		return slacksim.Message{}, errors.Join(errors.New("the command was not acknowledged"), err)
+	}
+	reply := t.Slack.Render(*ack.Message)
+	if world.JobIn(reply) == "" {
+		return slacksim.Message{}, errors.New(reply)
+	}
+	return t.follow(ctx, world.JobIn(reply), until)
+}
+
+// follow shows a job's message as it changes, until it is in a state and the thread says so too.
+func (t tour) follow(ctx context.Context, job string, until jobs.State) (message slacksim.Message, err error) {
+	var state jobs.State
+	err = t.Await(ctx, func() bool {
+		found := t.JobMessages(job)
+		if len(found) == 0 {
+			return false
+		}
+		message, state = found[0], jobs.State(world.State(found[0]))
+		thread := t.Thread(message)
+		t.screen.show(t.Slack.Render(message))
+		notified := len(thread) > 0 && strings.Contains(thread[len(thread)-1].Text, message.Text)
+		if notified && (state == until || state.Final()) {
+			t.screen.reply(t.Slack.Render(thread[len(thread)-1]))
+			return true
+		}
+		return false
+	})
+	if err == nil && state != until {
+		err = fmt.Errorf("job %s is %s, not %s", job, state, until)
+	}
+	return message, err
+}
+
+func (t tour) confirmGroup(name string, vms, changes int) error {
+	group, _ := t.GCE.Group(name)
+	applied := len(slices.DeleteFunc(t.GCE.Mutations(), func(m gcesim.Mutation) bool { return m.Group != name }))
+	if len(group.VMs) != vms || applied != changes {
+		return fmt.Errorf("%s has %d VMs after %d changes, not %d after %d", name, len(group.VMs), applied, vms, changes)
+	}
+	t.screen.confirm(fmt.Sprintf("The simulated cloud has %d VMs in %s, and applied %s.", len(group.VMs), name, answer.Count(applied, "resize")))
+	return nil
+}

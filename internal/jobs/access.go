@@ -1,0 +1,117 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/audit"
+	"example.com/belay/internal/policy"
+	"example.com/belay/internal/store"
+)
+
+// guard runs a call within the person's rate limit, and audits it if it is refused.
+// The call adds to the entry what it learns, such as the environment.
+func (s *Service) guard(ctx context.Context, by Actor, command string, call func(refusal *audit.Entry) error) error {
+	entry := audit.Entry{Event: "refused", Actor: by.ID, ActorName: by.Name, Channel: by.Channel, Command: command}
+	wait, err := s.Store.Spend(ctx, store.Budget{Name: "commands:" + by.ID, Limit: s.commandsPerMinute, Window: time.Minute}, s.Now())
+	if err != nil {
+		return err
+	}
+	if wait == 0 {
+		err = call(&entry)
+	} else {
+		err = policy.Refusef("You have reached the limit of %d commands a minute. Try again in %d s.", s.commandsPerMinute, wait/time.Second+1)
+		// One entry a minute records a flood without letting it fill the chain.
+		if again, _ := s.Store.Spend(ctx, store.Budget{Name: "flood:" + by.ID, Limit: 1, Window: time.Minute}, s.Now()); again > 0 {
+			return err
+		}
+	}
+
+	if refusal, refused := errors.AsType[policy.Refusal](err); refused {
+		entry.Time, entry.Detail = s.Now(), refusal.Error()
+		s.logEntry(ctx, entry)
+		if err := s.Audit.Commit(ctx, store.Write{}, entry); err != nil {
+			s.Log.ErrorContext(ctx, "could not audit a refusal", "job", entry.Job, "error", err)
+		}
+	}
+	return err
+}
+
+// authorise returns the environment in which a request may run.
+func (s *Service) authorise(request Request, role policy.Role, refusal *audit.Entry) (string, error) {
+	env, err := s.Policy.One(request.Requester.Channel, request.Env)
+	if err != nil {
+		return "", err
+	}
+	refusal.Env = env.Name
+	if err := env.Require(request.Requester.ID, role); err != nil {
+		return "", err
+	}
+	kind, _, _ := s.Catalogue.Find(request.Call.Kind, request.Call.Verb)
+	if _, configured := env.Scopes[kind.Provider]; !configured {
+		return "", policy.Refusef("%s has no %s section in Belay's config, so %s commands cannot run there.", env.Name, kind.Provider, kind.Name)
+	}
+	return env.Name, nil
+}
+
+// A Ref names a job, and optionally the environment that the person believes it is in.
+type Ref struct{ ID, Env string }
+
+// withJob guards a call about one job, which the person must at least be allowed to view from where they are.
+func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref, call func(*Job, policy.Environment) error) error {
+	id := strings.ToLower(ref.ID)
+	return s.guard(ctx, by, command+" "+id, func(refusal *audit.Entry) error {
+		job, err := load(ctx, s.records, id)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return policy.Refusef("There is no job %s. job list shows the recent ones.", id)
+		case store.Unreadable(err):
+			refusal.Job = id
+			return policy.Refusef("Belay will not use the record of this job. %v.", err)
+		case err != nil:
+			return err
+		}
+		refusal.Env, refusal.Job, refusal.State = job.Env, job.ID, string(job.State)
+
+		env, err := s.Policy.Find(job.Env)
+		if !by.Clicked {
+			env, err = s.Policy.One(by.Channel, job.Env)
+		}
+		if err != nil {
+			return err
+		}
+		if !env.Grants(by.ID, policy.Viewer) {
+			return policy.Refusef("You have no role in %s. Whoever runs Belay can give one to your id, %s.", env.Name, by.ID)
+		}
+		if ref.Env != "" && !strings.EqualFold(ref.Env, env.Name) {
+			return policy.Refusef("Job %s is in %s, not %s.", job.ID, env.Name, ref.Env)
+		}
+		return call(job, env)
+	})
+}
+
+func ownerOrAdmin(job *Job, env policy.Environment, by Actor) error {
+	if by.ID == job.Requester.ID || env.Grants(by.ID, policy.Admin) {
+		return nil
+	}
+	return policy.Refusef("Job %s belongs to %s. Only they or an admin of %s can do that; an operator can send a new command, with --supersede to take over.",
+		job.ID, job.Requester, env.Name)
+}
+
+// viewable returns the environments of the channel, or the one named, that a person may view.
+func (s *Service) viewable(by Actor, envName string, refusal *audit.Entry) (policy.Policy, error) {
+	here, err := s.Policy.In(by.Channel, envName)
+	if err != nil {
+		return nil, err
+	}
+	first := here[0]
+	here = slices.DeleteFunc(here, func(env policy.Environment) bool { return !env.Grants(by.ID, policy.Viewer) })
+	if len(here) == 0 {
+		refusal.Env = first.Name
+		return nil, first.Require(by.ID, policy.Viewer)
+	}
+	return here, nil
+}

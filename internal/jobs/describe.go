@@ -1,0 +1,94 @@
+package jobs
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/policy"
+)
+
+// DeletesShown is how many of a plan's deletions a message names. The rest are counted.
+const DeletesShown = 10
+
+// summary is a plan in one line.
+func summary(plan cloud.Plan) string {
+	if len(plan.Steps) == 0 {
+		return "nothing to change"
+	}
+	parts := []string{string(plan.Risk)}
+	for _, change := range plan.Changes {
+		parts = append(parts, change.String())
+	}
+	if len(plan.Deletes) > 0 {
+		parts = append(parts, "deletes "+answer.Some(plan.Deletes, DeletesShown))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// results joins what each step read back.
+func (j *Job) results() string {
+	var notes []string
+	for _, run := range j.Steps {
+		if run.Progress.Note != "" {
+			notes = append(notes, run.Progress.Note)
+		}
+	}
+	return cmp.Or(strings.Join(notes, " "), "The result was read back.")
+}
+
+// applied says what a job that stopped short had done to the cloud.
+func (j *Job) applied() string {
+	var sentences []string
+	for _, run := range j.Steps {
+		switch {
+		case !run.Accepted:
+		case run.Done():
+			sentences = append(sentences, fmt.Sprintf("Applied: “%s”.", run.Title))
+		case run.Progress.Phase == cloud.Failed:
+			sentences = append(sentences, fmt.Sprintf("“%s” was sent and did not finish.", run.Title))
+		case run.Progress.Total > 0:
+			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”, with %s at the last look.", run.Title, run.Counted()))
+		default:
+			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”.", run.Title))
+		}
+	}
+	if run := j.step(); run.Accepted && !run.Done() && run.Progress.Phase != cloud.Failed {
+		sentences = append(sentences, "The cloud carries on with it; Belay has stopped watching.")
+	}
+	return cmp.Or(strings.Join(sentences, " "), nothingChanged)
+}
+
+// Counted is the step's progress in words, such as "6 of 8 VMs removed".
+func (r *StepRun) Counted() string {
+	return fmt.Sprintf("%d of %d %s", r.Progress.Count, r.Progress.Total, r.Progress.Unit)
+}
+
+// dryRun describes a plan that no job will run.
+func dryRun(request Request, plan cloud.Plan, needs policy.Decision, refusal error) answer.Doc {
+	doc := answer.Doc{Title: "Dry run: " + request.Call.Command, Links: plan.Links, Footer: "No job was made and nothing was changed."}
+	doc.Add("Target", plan.Target.String()+" · "+request.Env+" · "+plan.Target.Location)
+	if len(plan.Steps) == 0 {
+		doc.Text = []string{"There is nothing to change."}
+		return doc
+	}
+	doc.Text = slices.Concat(plan.Impact, plan.Warnings)
+	for _, change := range plan.Changes {
+		doc.Add(change.Field, change.From+" → "+change.To)
+	}
+	doc.Add("Deletes", answer.Some(plan.Deletes, DeletesShown))
+	doc.Add("Risk", string(plan.Risk))
+	if refusal != nil {
+		doc.Add("Would be refused", refusal.Error())
+	} else {
+		doc.Add("Needs", answer.Count(needs.Approvals, "approval"))
+	}
+	if plan.Undo != nil {
+		doc.Add("Undo", plan.Undo.Command)
+	}
+	doc.Add("Cannot be undone", plan.NoUndo)
+	return doc
+}

@@ -1,0 +1,83 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/belay/internal/store"
+)
+
+// Jobs whose message is out of date, each scored by the earliest time to try it.
+var (
+	urgentKey   = store.Key("changed", "urgent")
+	progressKey = store.Key("changed", "progress")
+)
+
+// Urgent reports whether people are waiting to hear of the job's state, as opposed to its progress.
+func (j *Job) Urgent() bool {
+	return j.State == AwaitingApproval || j.State == NeedsAttention || j.State.Final()
+}
+
+func markChanged(write *store.Write, job *Job, now time.Time) {
+	switch {
+	case job.Urgent():
+		write.Do("ZADD", urgentKey, "NX", store.Millis(now), job.ID)
+	case job.Plan != nil || job.Trouble != "":
+		write.Do("ZADD", progressKey, "NX", store.Millis(now), job.ID)
+	}
+}
+
+// A Feed is the set of jobs that have changed since their message was written. Being a set, it merges changes.
+type Feed struct {
+	store   *store.Store
+	records store.Records[*Job]
+}
+
+// NewFeed returns the feed in a store.
+func NewFeed(s *store.Store) Feed { return Feed{store: s, records: jobRecords(s)} }
+
+// Changed returns the ids of up to limit urgent jobs and then of up to limit others, longest waiting first.
+func (f Feed) Changed(ctx context.Context, now time.Time, limit int64) ([]string, error) {
+	due := &redis.ZRangeBy{Min: "-inf", Max: store.Millis(now), Count: limit}
+	pipe := f.store.Redis.Pipeline()
+	urgent, progress := pipe.ZRangeByScore(ctx, urgentKey, due), pipe.ZRangeByScore(ctx, progressKey, due)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(progress.Val(), func(id string) bool { return slices.Contains(urgent.Val(), id) })
+	return append(urgent.Val(), others...), nil
+}
+
+// Job returns a job's newest state.
+func (f Feed) Job(ctx context.Context, id string) (*Job, error) { return load(ctx, f.records, id) }
+
+// Shown takes a job out of the feed, unless it has changed again since it was read.
+func (f Feed) Shown(ctx context.Context, job *Job) error { return f.remove(ctx, job.ID, job.version) }
+
+// Forget takes out of the feed a job whose record is gone.
+func (f Feed) Forget(ctx context.Context, id string) error { return f.remove(ctx, id, 0) }
+
+func (f Feed) remove(ctx context.Context, id string, version int) error {
+	write := store.Write{Guards: []store.Guard{f.records.At(id, version)}}
+	write.Do("ZREM", urgentKey, id)
+	write.Do("ZREM", progressKey, id)
+	err := f.store.Apply(ctx, write)
+	if _, changedAgain := errors.AsType[*store.ConflictError](err); changedAgain {
+		return nil
+	}
+	return err
+}
+
+// Postpone keeps a job out of Changed until a time. With progressOnly, urgent news is not held back.
+func (f Feed) Postpone(ctx context.Context, id string, until time.Time, progressOnly bool) error {
+	var write store.Write
+	write.Do("ZADD", progressKey, "XX", store.Millis(until), id)
+	if !progressOnly {
+		write.Do("ZADD", urgentKey, "XX", store.Millis(until), id)
+	}
+	return f.store.Apply(ctx, write)
+}

@@ -1,0 +1,167 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/policy"
+	"example.com/belay/internal/store"
+)
+
+// A pass is one worker's turn with one job. It makes the calls, and leaves every decision to a transition.
+type pass struct {
+	*Worker
+	lease *store.Lease
+	job   *Job
+
+	replanned bool // the plan was made again in this pass, with the locks held
+	rested    bool // the job's last commit gave the lease back
+}
+
+func (p *pass) run(ctx context.Context) error {
+	for !p.rested {
+		if err := p.next(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) next(ctx context.Context) error {
+	job := p.job
+	if trial := *job; trial.react(p.Now()) {
+		return p.apply(ctx, func(j *Job, now time.Time) { j.react(now) })
+	}
+	switch {
+	case job.State == Planning:
+		return p.makePlan(ctx)
+	case job.State == AwaitingApproval:
+		return p.apply(ctx, func(j *Job, _ time.Time) { j.Due = j.ExpiresAt })
+	case job.State == Waiting:
+		return p.takeLocks(ctx)
+	case job.State != Running:
+		return p.apply(ctx, func(j *Job, _ time.Time) { j.Due = time.Time{} })
+	case job.idleAndStopping(p.Now()):
+		return p.apply(ctx, (*Job).stop)
+	case !job.planIsFixed() && !p.replanned:
+		return p.makePlan(ctx)
+	default:
+		return p.runStep(ctx)
+	}
+}
+
+func (p *pass) takeLocks(ctx context.Context) error {
+	ahead, err := p.acquire(ctx, p.job)
+	if err != nil {
+		return err
+	}
+	if ahead == "" {
+		return p.makePlan(ctx)
+	}
+	if p.job.Supersede {
+		for _, holder := range p.firstInLine(ctx, p.job.locks(), true) {
+			err := p.act(ctx, holder, func(h *Job) error { return h.supersede(p.Now(), p.job) })
+			if _, notNow := errors.AsType[policy.Refusal](err); err != nil && !notNow {
+				return err
+			}
+		}
+	}
+	return p.apply(ctx, func(j *Job, now time.Time) { j.blocked(now, ahead) })
+}
+
+func (p *pass) makePlan(ctx context.Context) error {
+	plan, err := p.plan(ctx, p.job.Request)
+	if err != nil {
+		return p.readFailed(ctx, err, (*Job).planFailed)
+	}
+	needs, refusal := p.Policy.Decide(p.job.Env, p.job.Requester.ID, plan)
+	if refusal != nil {
+		return p.apply(ctx, func(j *Job, now time.Time) { j.refused(now, plan, refusal) })
+	}
+	err = p.apply(ctx, func(j *Job, now time.Time) { j.planned(now, plan, needs) })
+	p.replanned = p.job.State == Running
+	return err
+}
+
+func (p *pass) runStep(ctx context.Context) error {
+	op, err := p.op(p.job)
+	if err != nil {
+		return p.readFailed(ctx, err, (*Job).checkFailed)
+	}
+	seen, err := callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Progress, error) {
+		return op.Check(ctx, p.job.step().attempt())
+	})
+	if err != nil {
+		return p.readFailed(ctx, err, (*Job).checkFailed)
+	}
+	var send bool
+	if err := p.apply(ctx, func(j *Job, now time.Time) { send = j.checked(now, seen, uuid.NewString()) }); err != nil || !send {
+		return err
+	}
+	return p.send(ctx, op)
+}
+
+// send makes the call whose intent has just been stored. A worker that was frozen past NotAfter sends nothing.
+func (p *pass) send(ctx context.Context, op cloud.Op) error {
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
+
+	run := p.job.step()
+	receipt, err := callCloud(graceful, run.Intent.NotAfter.Sub(p.Now()), func(ctx context.Context) (string, error) {
+		return op.Start(ctx, run.attempt())
+	})
+	if err == nil {
+		return p.apply(graceful, func(j *Job, now time.Time) { j.accepted(now, receipt) })
+	}
+	p.Log.WarnContext(ctx, "cloud call failed", "job", p.job.ID, "error", err)
+	failure := cloud.AsError(err)
+	if _, panicked := errors.AsType[panicError](err); panicked {
+		return p.apply(graceful, func(j *Job, now time.Time) { j.askForHelp(now, failure.Message) })
+	}
+	return p.apply(graceful, func(j *Job, now time.Time) { j.sendFailed(now, failure) })
+}
+
+func (p *pass) readFailed(ctx context.Context, err error, transition func(*Job, time.Time, *cloud.Error)) error {
+	if ctx.Err() != nil || errors.Is(err, errLeaveAlone) {
+		return err // not the cloud's fault, so it does not count against the job
+	}
+	p.Log.WarnContext(ctx, "cloud read failed", "job", p.job.ID, "error", err)
+	return p.apply(ctx, func(j *Job, now time.Time) { transition(j, now, cloud.AsError(err)) })
+}
+
+// apply commits a transition. Under the lease, the only other writers are those who record an act;
+// if one got in first, the transition is made again on the job as they left it, and the pass goes on to heed them.
+func (p *pass) apply(ctx context.Context, transition func(*Job, time.Time)) error {
+	for overtaken := false; ; overtaken = true {
+		before, now := snapshotOf(p.job), p.Now()
+		transition(p.job, now)
+		if overtaken && !p.job.State.Final() {
+			p.job.Due = now
+		}
+		fence := store.Write{Guards: []store.Guard{p.lease.Guard()}}
+		resting := p.job.Due.IsZero() || p.job.Due.After(now)
+		if resting {
+			p.lease.ReleaseIn(&fence)
+		}
+		err := p.commit(ctx, before, p.job, fence)
+		if _, conflicted := errors.AsType[*store.ConflictError](err); !conflicted {
+			p.rested = resting
+			return err
+		}
+		fresh, err := load(ctx, p.records, p.job.ID)
+		if err != nil {
+			return err
+		}
+		// Only a lease that still holds after the read shows that no other worker had a hand in it.
+		if err := p.Store.Apply(ctx, store.Write{Guards: fence.Guards}); err != nil {
+			return fmt.Errorf("the lease was lost: %w", err)
+		}
+		p.job = fresh
+	}
+}

@@ -1,0 +1,196 @@
+package jobs
+
+// The transitions of a running job. They are pure, like those of lifecycle.go, and keep one rule
+// above all: a call that may have landed is sent again only where that cannot apply it twice.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+// checked takes what Check saw. It reports whether it stored an intent, which the worker must now send.
+// token is used if the step has none yet.
+func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bool) {
+	run := j.step()
+	if seen != run.Progress {
+		run.Progress, run.SeenAt = seen, now
+	}
+	j.recovered()
+	if run.InDoubt() && (seen.Receipt != "" || seen.Phase == cloud.Working || seen.Phase == cloud.Done) {
+		j.accepted(now, seen.Receipt)
+	}
+
+	switch {
+	case seen.Phase == cloud.Done:
+		j.record(now, Actor{}, "step_done", run.Title+": "+seen.Note)
+		j.goToStep(now, j.Current+1)
+	case seen.Phase == cloud.Failed && run.InDoubt():
+		j.askForHelp(now, seen.Note)
+	case seen.Phase == cloud.Failed:
+		j.finish(now, Failed, seen.Note+" "+j.applied())
+	case seen.Phase == cloud.Dropped:
+		run.Intent, run.Accepted, run.Receipt = nil, false, ""
+		j.sendFailed(now, &cloud.Error{Class: cloud.Transient, Message: seen.Note})
+	case seen.Phase == cloud.NotStarted && !run.Accepted:
+		return j.intend(now, token)
+	case j.mustStop(now) && !j.callInFlight(now):
+		j.stop(now)
+	default:
+		j.poll(now)
+	}
+	return false
+}
+
+// intend stores the intent to send a step of which the cloud shows no sign, if that is safe.
+func (j *Job) intend(now time.Time, token string) bool {
+	run, stopping := j.step(), j.mustStop(now)
+	if run.InDoubt() && (stopping || run.Resend != cloud.ResendAtOnce) {
+		if j.callInFlight(now) {
+			j.poll(now)
+			return false
+		}
+		if run.Resend == cloud.ResendNever {
+			j.askForHelp(now, "The cloud shows no sign of the call, but it could have been applied all the same.")
+			return false
+		}
+		run.Intent.InDoubt = false
+	}
+	if stopping {
+		j.stop(now)
+		return false
+	}
+
+	if run.Intent != nil {
+		token = run.Intent.Token
+	}
+	run.Intent = &Intent{Token: token, NotAfter: now.Add(callTimeout), InDoubt: true, Resent: run.InDoubt()}
+	run.Sends++
+	j.record(now, Actor{}, "intent", fmt.Sprintf("%s (attempt %d, token %s)", run.Title, run.Sends, token))
+	j.Due = now
+	return true
+}
+
+// accepted notes that the cloud has the call.
+func (j *Job) accepted(now time.Time, receipt string) {
+	run := j.step()
+	run.Intent.InDoubt, run.Accepted, run.Receipt, run.GaveUp = false, true, receipt, ""
+	j.record(now, Actor{}, "accepted", strings.TrimSuffix(run.Title+": "+receipt, ": "))
+	j.Due = now
+}
+
+// sendFailed takes Start's error. A definite one clears the doubt about this call, but not about an earlier one.
+func (j *Job) sendFailed(now time.Time, err *cloud.Error) {
+	run := j.step()
+	if run.Intent != nil && err.Class != cloud.Unknown {
+		run.Intent.InDoubt = run.Intent.Resent
+	}
+	j.record(now, Actor{}, "call_failed", run.Title+": "+err.Message)
+	switch {
+	case err.Class == cloud.Permanent:
+		run.GaveUp, j.Due = err.Message, now
+	case run.Sends >= maxAttempts:
+		run.GaveUp, j.Due = fmt.Sprintf("%s Belay gave up after %d attempts.", err.Message, run.Sends), now
+	default:
+		j.retryLater(now, err, run.Sends)
+	}
+}
+
+// checkFailed takes Check's error. Once a call is out, failing to read says nothing about how it went.
+func (j *Job) checkFailed(now time.Time, err *cloud.Error) {
+	run := j.step()
+	j.FailedReads++
+	permanent := err.Class == cloud.Permanent
+	outOfTime := j.mustStop(now) && !j.callInFlight(now)
+	switch {
+	case j.idleAndStopping(now), run.Accepted && j.cancelling() && outOfTime:
+		j.stop(now)
+	case !run.Accepted && !run.InDoubt() && (permanent || j.FailedReads >= maxAttempts):
+		j.finish(now, Failed, err.Message+" "+j.applied())
+	case permanent, outOfTime && j.FailedReads >= lastReads:
+		j.askForHelp(now, "Belay cannot read the result: "+err.Message)
+	default:
+		j.retryLater(now, err, j.FailedReads)
+	}
+}
+
+// idleAndStopping reports whether the job must stop and has no call to account for first.
+func (j *Job) idleAndStopping(now time.Time) bool {
+	return j.mustStop(now) && !j.step().Accepted && !j.step().InDoubt()
+}
+
+func (j *Job) cancelling() bool { return j.Cancel != nil && !j.step().Cleanup }
+
+func (j *Job) mustStop(now time.Time) bool {
+	return j.cancelling() || j.step().GaveUp != "" || !now.Before(j.deadline())
+}
+
+func (j *Job) deadline() time.Time {
+	if run := j.step(); j.Timeout == 0 || run.Cleanup {
+		return run.Since.Add(run.Timeout)
+	}
+	return j.StartedAt.Add(j.Timeout)
+}
+
+// callInFlight reports whether a call that has shown no effect yet could still do so.
+func (j *Job) callInFlight(now time.Time) bool {
+	run := j.step()
+	unseen := run.InDoubt() || (run.Accepted && run.Progress.Phase == cloud.NotStarted)
+	return unseen && now.Before(run.Intent.NotAfter.Add(settleTime))
+}
+
+// stop ends a job short of its goal, first running what its steps ask for on a cancel.
+func (j *Job) stop(now time.Time) {
+	run := j.step()
+	switch {
+	case j.cancelling():
+		firstCleanup := len(j.Steps)
+		for _, earlier := range slices.Backward(j.Steps) {
+			if earlier.Accepted && earlier.OnCancel != nil {
+				j.Steps = append(j.Steps, StepRun{Step: *earlier.OnCancel, Cleanup: true})
+			}
+		}
+		if len(j.Steps) > firstCleanup {
+			j.goToStep(now, firstCleanup)
+		} else {
+			j.finish(now, Cancelled, j.cancelled()+" "+j.applied())
+		}
+	case run.GaveUp != "":
+		j.finish(now, Failed, run.GaveUp+" "+j.applied())
+	default:
+		cause := strings.TrimSpace("It timed out after " + answer.Duration(now.Sub(j.StartedAt)) + ". " + cmp.Or(run.Progress.Note, j.Trouble))
+		j.finish(now, Failed, cause+" "+j.applied())
+	}
+}
+
+// goToStep moves to the first unfinished step at or after index, or ends the job if there is none.
+func (j *Job) goToStep(now time.Time, index int) {
+	for ; index < len(j.Steps); index++ {
+		if !j.Steps[index].Done() {
+			j.Current, j.Steps[index].Since, j.Due = index, now, now
+			return
+		}
+	}
+	last := j.Steps[len(j.Steps)-1]
+	switch {
+	case last.Cleanup:
+		j.finish(now, Cancelled, j.cancelled()+" "+j.applied())
+	case j.Cancel != nil:
+		j.finish(now, Succeeded, j.results()+" It had finished before it could be cancelled.")
+	default:
+		j.finish(now, Succeeded, j.results())
+	}
+}
+
+func (j *Job) poll(now time.Time) {
+	j.Due = now.Add(pollDelay(now.Sub(j.step().Since)))
+}
+
+func (j *Job) askForHelp(now time.Time, cause string) {
+	j.finish(now, NeedsAttention, fmt.Sprintf("The outcome of “%s” is unknown. %s", j.step().Title, cause))
+}
