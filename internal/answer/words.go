@@ -46,6 +46,15 @@ func Some(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
+// Clip shortens a text to limit characters. It cuts the middle, since an outcome ends with what was applied.
+func Clip(text string, limit int) string {
+	runes, tail := []rune(text), limit/3
+	if len(runes) <= limit {
+		return text
+	}
+	return string(runes[:limit-tail-1]) + "…" + string(runes[len(runes)-tail:])
+}
+
 // Nearest returns the candidate that word is most likely a slip for, or "" if none is close.
 func Nearest(word string, candidates []string) string {
 	word = strings.ToLower(word)

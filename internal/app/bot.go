@@ -17,7 +17,7 @@ func (p *Process) NewBot() (*chat.Ingress, error) {
 			p.Log.Warn("user groups grant no role: list their members by user id", "env", env.Name, "groups", groups)
 		}
 	}
-	runner := commands.NewRunner(jobs.NewService(p.Deps, p.config.Limits.Jobs), p.Log)
+	runner := commands.NewRunner(jobs.NewService(p.Deps, p.config.Limits.Jobs), p.Catalogue, p.Log)
 	ingress, err := chat.NewIngress(p.config.Slack, runner, p.Log)
 	return ingress, p.config.Locate(err)
 }

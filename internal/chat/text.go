@@ -9,6 +9,7 @@ import (
 var (
 	// Only what Slack itself writes is unwrapped: with escaping off, a typed "<" arrives as it is.
 	wrapped  = regexp.MustCompile(`<((?:[@#][A-Z0-9]+|![a-z]+(?:\^[^<>|]+)?|[a-z][a-z0-9+.-]*:[^\s<>|]+))(?:\|([^<>]*))?>`)
+	scheme   = regexp.MustCompile(`^([a-z]+://|mailto:|tel:)`)
 	entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 )
 
@@ -24,10 +25,14 @@ func asTyped(text string) string {
 			return "@" + strings.TrimPrefix(cmp.Or(label, target[1:]), "@")
 		case label == "":
 			return target
-		case strings.HasSuffix(strings.TrimSuffix(target, "/"), strings.TrimSuffix(label, "/")):
+		case bare(target) == bare(label):
 			return label // a bare host name or address, which Slack gave a scheme
 		default:
 			return label + " (" + target + ")" // a pasted link: neither half may be lost
 		}
 	}))
+}
+
+func bare(link string) string {
+	return strings.ToLower(strings.TrimSuffix(scheme.ReplaceAllString(link, ""), "/"))
 }

@@ -59,7 +59,8 @@ const (
 	Working    Phase = "working"
 	Done       Phase = "done"    // the result was read back
 	Dropped    Phase = "dropped" // accepted, then given up with no effect, for a reason that may pass
-	Failed     Phase = "failed"  // it will not reach its goal
+	Refused    Phase = "refused" // accepted, then given up with no effect, for good
+	Failed     Phase = "failed"  // it will not reach its goal, and may have had some effect
 )
 
 // Progress is what Check saw.
@@ -68,7 +69,7 @@ type Progress struct {
 	Count int    `json:"count,omitempty"`
 	Total int    `json:"total,omitempty"` // zero: there is nothing to count
 	Unit  string `json:"unit,omitempty"`  // completes "6 of 8 …", as in "VMs removed"
-	// Note is a sentence for people: the result if Done, the cause if Failed or Dropped, else what holds it up.
+	// Note is a sentence for people: the result if Done, the cause if it ended otherwise, else what holds it up.
 	Note string `json:"note,omitempty"`
 	// Receipt is set if Check found the cloud's record of a call whose reply was lost.
 	Receipt string `json:"receipt,omitempty"`

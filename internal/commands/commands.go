@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
@@ -52,10 +54,18 @@ type verb struct {
 
 type action func(context.Context, Origin) (Reply, error)
 
-// NewRunner returns a Runner for every verb in the service's catalogue.
-func NewRunner(service *jobs.Service, log *slog.Logger) *Runner {
+// own declares a verb that needs no cloud, and so is answered by the bot itself. A is its argument struct.
+func own[A comparable](name, help, example string, run func(context.Context, Origin, A) (Reply, error)) verb {
+	return verb{name: name, help: help, examples: []string{example}, prepare: func() (grammar, action) {
+		args := new(A)
+		return newGrammar(kong.New(args, quiet()...)), func(ctx context.Context, origin Origin) (Reply, error) { return run(ctx, origin, *args) }
+	}}
+}
+
+// NewRunner returns a Runner for every verb in the catalogue.
+func NewRunner(service *jobs.Service, catalogue cloud.Catalogue, log *slog.Logger) *Runner {
 	r := &Runner{service: service, log: log}
-	for _, resource := range service.Catalogue {
+	for _, resource := range catalogue {
 		r.kinds = append(r.kinds, r.cloudKind(resource))
 	}
 	r.kinds = append(r.kinds, r.jobKind(), r.auditKind(), r.whoamiKind())

@@ -10,7 +10,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"example.com/belay/internal/answer"
-	"example.com/belay/internal/cloud"
 )
 
 // errWantsHelp is how a parse ends when it meets --help.
@@ -22,9 +21,17 @@ type grammar struct {
 	parser *kong.Kong
 }
 
-func newGrammar(args cloud.Args, options ...kong.Option) grammar {
-	options = append(options, kong.Name("belay"), kong.NoDefaultHelp(), kong.Writers(io.Discard, io.Discard), kong.Exit(func(int) {}))
-	return grammar{parser: kong.Must(args, options...)}
+// newGrammar takes what kong.New returns. Its error is a fault in a struct's tags, which any test of help finds.
+func newGrammar(parser *kong.Kong, err error) grammar {
+	if err != nil {
+		panic(err)
+	}
+	return grammar{parser: parser}
+}
+
+// quiet keeps kong from printing or exiting.
+func quiet(options ...kong.Option) []kong.Option {
+	return append(options, kong.Name("belay"), kong.NoDefaultHelp(), kong.Writers(io.Discard, io.Discard), kong.Exit(func(int) {}))
 }
 
 // parse fills in the arguments. Every word is used, or named in the error.

@@ -123,7 +123,7 @@ func (s *source) checkValue(key string, node ast.Node, want reflect.Type) {
 	var err error
 	if own, ok := value.(encoding.TextUnmarshaler); ok {
 		err = own.UnmarshalText([]byte(text))
-	} else if yaml.NodeToValue(node, value) != nil {
+	} else if yaml.NodeToValue(node, value) != nil || (node.Type() == ast.FloatType && want.Kind() != reflect.String) {
 		err = errors.New("expected a whole number, zero or more")
 		if want.Kind() == reflect.Bool {
 			err = errors.New("expected true or false")

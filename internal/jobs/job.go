@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/policy"
@@ -102,6 +103,7 @@ type Job struct {
 	Plan      *cloud.Plan     `json:"plan,omitempty"`
 	Replaced  *cloud.Plan     `json:"replaced,omitempty"` // the plan that live state overtook
 	Needs     policy.Decision `json:"needs,omitzero"`
+	Round     int             `json:"round,omitempty"`     // how often it has asked for approval
 	ExpiresAt time.Time       `json:"expires_at,omitzero"` // ends the wait for approvals, and then the wait to start
 
 	Approvals  []Act       `json:"approvals,omitempty"` // of the present plan
@@ -181,11 +183,14 @@ func (j *Job) locks() []string {
 
 func locksOf(plan cloud.Plan) []string { return append([]string{plan.Target.Lock()}, plan.Locks...) }
 
+// maxDetail keeps a cloud that answers with a whole page from filling the chain.
+const maxDetail = 2000
+
 // entry describes an event in the job's life. An empty actor is Belay itself.
 func (j *Job) entry(now time.Time, actor Actor, event, detail string) audit.Entry {
 	entry := audit.Entry{
 		Time: now, Event: event, Actor: actor.ID, ActorName: actor.Name, Channel: actor.Channel,
-		Env: j.Env, Job: j.ID, State: string(j.State), Command: j.Call.Command, Detail: detail,
+		Env: j.Env, Job: j.ID, State: string(j.State), Command: j.Call.Command, Detail: answer.Clip(detail, maxDetail),
 	}
 	if j.Plan != nil {
 		entry.Target, entry.PlanHash = j.Plan.Target.String(), j.Plan.Hash()

@@ -61,7 +61,7 @@ func (j *Job) planned(now time.Time, plan cloud.Plan, needs policy.Decision) {
 		j.finish(now, Succeeded, "There was nothing to change.")
 	case !j.approved():
 		j.Steps, j.Current, j.QueuedAt = nil, 0, time.Time{}
-		j.ExpiresAt = now.Add(needs.ApprovalExpiry)
+		j.Round, j.ExpiresAt = j.Round+1, now.Add(needs.ApprovalExpiry)
 		j.enter(now, AwaitingApproval, "needs "+answer.Count(needs.Approvals, "approval"))
 		j.Due = j.ExpiresAt
 	case !slices.Equal(held, locksOf(plan)):

@@ -35,8 +35,9 @@ func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bo
 	case seen.Phase == cloud.Failed:
 		j.finish(now, Failed, seen.Note+" "+j.applied())
 	case seen.Phase == cloud.Dropped:
-		run.Intent, run.Accepted, run.Receipt = nil, false, ""
-		j.sendFailed(now, &cloud.Error{Class: cloud.Transient, Message: seen.Note})
+		j.turnedDown(now, cloud.Transient)
+	case seen.Phase == cloud.Refused:
+		j.turnedDown(now, cloud.Permanent)
 	case seen.Phase == cloud.NotStarted && !run.Accepted:
 		return j.intend(now, token)
 	case j.mustStop(now) && !j.callInFlight(now):
@@ -99,6 +100,13 @@ func (j *Job) sendFailed(now time.Time, err *cloud.Error) {
 	default:
 		j.retryLater(now, err, run.Sends)
 	}
+}
+
+// turnedDown treats a call that the cloud accepted and then gave up as one that it had refused. Its token is spent.
+func (j *Job) turnedDown(now time.Time, class cloud.Class) {
+	run := j.step()
+	run.Intent, run.Accepted, run.Receipt = nil, false, ""
+	j.sendFailed(now, &cloud.Error{Class: class, Message: run.Progress.Note})
 }
 
 // checkFailed takes Check's error. Once a call is out, failing to read says nothing about how it went.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
 )
@@ -18,7 +19,7 @@ func (p *jobPage) addButtons() {
 	case job.State == jobs.AwaitingApproval:
 		approve := p.button("approve", "Approve").WithStyle(slack.StylePrimary)
 		if job.Plan.Risk == cloud.Destructive {
-			question := clip(job.Call.Command+" in "+job.Env+". "+strings.Join(job.Plan.Impact, " "), 300)
+			question := answer.Clip(job.Call.Command+" in "+job.Env+". "+strings.Join(job.Plan.Impact, " "), 300)
 			approve.WithConfirm(slack.NewConfirmationBlockObject(label("Approve a destructive change?"), label(question), label("Approve"), label("Not yet")).WithStyle(slack.StyleDanger))
 		}
 		p.button("reject", "Reject").WithStyle(slack.StyleDanger)

@@ -19,7 +19,7 @@ func Notice(job *jobs.Job) (key string, message Message) {
 	}
 	key, told, news := string(job.State), []string{job.Requester.ID}, job.Outcome
 	if job.State == jobs.AwaitingApproval {
-		key = fmt.Sprint(key, " until ", job.ExpiresAt.UnixMilli())
+		key = fmt.Sprint(key, " round ", job.Round)
 		told = job.Needs.Approvers[:min(len(job.Needs.Approvers), maxMentions)]
 		news = job.Call.Command + " in " + job.Env + "."
 		if job.Replaced != nil {

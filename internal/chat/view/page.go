@@ -5,6 +5,7 @@
 package view
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// bodyBudget is in bytes of JSON. With the buttons and footer it stays under the 10,000 characters that Slack takes.
+	// bodyBudget is in characters of JSON. With the buttons and footer it stays under the 10,000 characters that Slack takes.
 	bodyBudget = 8000
 	// maxSpan bounds one piece of text, such as a cloud's error.
 	maxSpan = 900
@@ -54,18 +55,22 @@ func (p *page) quote(text string) {
 }
 
 func (p *page) add(line slack.RichTextElement) {
-	encoded, _ := json.Marshal(line) // strings and numbers always encode
-	if p.spent+len(encoded) > bodyBudget {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(line) // strings and numbers always encode
+	size := utf8.RuneCount(encoded.Bytes())
+	if p.spent+size > bodyBudget {
 		p.dropped++
 		return
 	}
-	p.spent += len(encoded)
+	p.spent += size
 	p.lines = append(p.lines, line)
 }
 
 func (p *page) note(text string) {
 	if text != "" {
-		p.footer = append(p.footer, label(clip(text, 200)))
+		p.footer = append(p.footer, label(answer.Clip(text, 200)))
 	}
 }
 
@@ -92,7 +97,7 @@ func styled(text string, style *slack.RichTextSectionTextStyle) span {
 	if text == "" {
 		return nil
 	}
-	return slack.NewRichTextSectionTextElement(clip(text, maxSpan), style)
+	return slack.NewRichTextSectionTextElement(answer.Clip(text, maxSpan), style)
 }
 
 func plain(text string) span { return styled(text, nil) }
@@ -110,11 +115,4 @@ func clock(t time.Time) span {
 
 func label(text string) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
-}
-
-func clip(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:limit-1]) + "…"
 }

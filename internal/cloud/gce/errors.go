@@ -71,7 +71,7 @@ func failureOf(op *compute.Operation) (progress cloud.Progress, failed bool) {
 	for _, e := range op.Error.Errors {
 		progress.Note += " " + sentence(cmp.Or(e.Message, e.Code))
 		if !mayPass(e.Code, e.Message) {
-			progress.Phase = cloud.Failed
+			progress.Phase = cloud.Refused
 		}
 	}
 	return progress, true

@@ -67,10 +67,13 @@ func (o *deleteOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, 
 		progress.Phase, progress.Count, progress.Note = cloud.Done, o.VMs, o.Group.Name+" is gone."
 		return progress, nil
 	}
+	vms := group.census()
 	if failure, failed := failureOf(op); failed {
+		if int(vms.total-vms.deleting) < o.VMs && failure.Phase == cloud.Refused {
+			failure.Phase = cloud.Failed // it got part of the way
+		}
 		return failure, nil
 	}
-	vms := group.census()
 	// If the reply was lost and the operation cannot be found, every VM leaving at once is the sign.
 	emptying := a.Token != "" && vms.deleting > 0 && vms.deleting == vms.total
 	if op == nil && !a.Accepted && !emptying {

@@ -126,7 +126,7 @@ func (o *resizeOp) Start(ctx context.Context, a cloud.Attempt) (string, error) {
 
 func (o *resizeOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, error) {
 	op, group, present, err := o.observe(ctx, o.client, a)
-	if failure, failed := failureOf(op); failed || err != nil {
+	if failure, failed := failureOf(op); err != nil || (failed && (!present || group.TargetSize != o.To)) {
 		return failure, err
 	}
 	progress := cloud.Progress{Phase: cloud.Failed, Receipt: receiptOf(op)}

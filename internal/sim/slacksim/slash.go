@@ -12,8 +12,11 @@ const commandsPath = "/slack/commands"
 
 // Slash types a command. The text is what follows the command's name, and Slack's escaping is applied to it.
 func (s *Server) Slash(ctx context.Context, userID, channelID, typed string) (Ack, error) {
-	return s.Send(ctx, s.SlashRequest(userID, channelID, s.names.escapeTyped(typed)))
+	return s.Send(ctx, s.SlashRequest(userID, channelID, s.Escape(typed)))
 }
+
+// Escape returns typed text as Slack puts it on the wire.
+func (s *Server) Escape(typed string) string { return s.names.escapeTyped(typed) }
 
 // SlashRequest returns a signed command that carries wireText unchanged. The channel need not
 // be one of the workspace's: commands also come from conversations that the bot cannot see.

@@ -21,3 +21,4 @@ environments:
       zone: europe-west1-b
       credentials: "file:$DIR/gce.json"
       endpoint: $GCE
+# More environments may follow.

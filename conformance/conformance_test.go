@@ -1,0 +1,206 @@
+// Package conformance holds every verb that changes a cloud to the same promises.
+// The judge is each simulator's own record of what it applied, never Belay's.
+package conformance
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"example.com/belay/internal/app"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/apptest"
+	"example.com/belay/internal/sim/fault"
+	"example.com/belay/internal/sim/world"
+	"example.com/belay/internal/store/storetest"
+)
+
+// A provider is a simulated cloud, and the cases that run against it.
+type provider struct {
+	// variants are the ways in which the real service might behave. Every case must hold in each.
+	variants   map[string]world.Options
+	faults     func(*world.World) *fault.Injector
+	isMutation func(*http.Request) bool
+	applied    func(*world.World) []string
+	cases      []verbCase
+}
+
+// A verbCase is one command that must succeed.
+type verbCase struct {
+	command string
+	arrange func(*apptest.Rig) // nil: the world as it comes
+	// applies is what the simulator must record, in order.
+	applies []string
+	// reached reports whether the cloud is in the state that the command asks for.
+	reached func(*world.World) bool
+	// repeats is set if the command does its work anew each time, as a restart does.
+	repeats bool
+}
+
+var providers = []provider{gce}
+
+// mishaps are what can befall one call to a cloud.
+var mishaps = map[string]func(*apptest.Rig) fault.Rule{
+	"crash before it lands": func(r *apptest.Rig) fault.Rule { return fault.Rule{Hook: crash(r), Drop: true} },
+	"crash after it lands":  func(r *apptest.Rig) fault.Rule { return fault.Rule{Applied: true, Hook: crash(r), Drop: true} },
+	"lost reply":            func(*apptest.Rig) fault.Rule { return fault.Rule{Applied: true, Drop: true} },
+	"429":                   func(*apptest.Rig) fault.Rule { return fault.Rule{Status: 429, RetryAfter: 3 * time.Second} },
+	"503 before it lands":   func(*apptest.Rig) fault.Rule { return fault.Rule{Status: 503} },
+	"502 after it lands":    func(*apptest.Rig) fault.Rule { return fault.Rule{Applied: true, Status: 502} },
+}
+
+func crash(r *apptest.Rig) func(*http.Request) { return func(*http.Request) { r.CrashWorker() } }
+
+func TestEveryChangeHasACase(t *testing.T) {
+	var commands []string
+	for _, p := range providers {
+		for _, c := range p.cases {
+			commands = append(commands, c.command+" ")
+		}
+	}
+	for _, kind := range app.Catalogue() {
+		for _, verb := range kind.Verbs {
+			covers := func(command string) bool { return strings.HasPrefix(command, kind.Name+" "+verb.Name+" ") }
+			if verb.Plan != nil && !slices.ContainsFunc(commands, covers) {
+				t.Errorf("%s %s has no conformance case", kind.Name, verb.Name)
+			}
+		}
+	}
+}
+
+func TestConformance(t *testing.T) {
+	for _, p := range providers {
+		for name, variant := range p.variants {
+			for _, c := range p.cases {
+				t.Run(c.command+" ("+name+")", func(t *testing.T) {
+					t.Parallel()
+					s := subject{provider: p, verbCase: c, variant: variant, redis: storetest.Start(t)}
+					s.plansWithoutMutating(t)
+					for call := range s.appliesOnce(t) {
+						for name, mishap := range mishaps {
+							s.survives(t, call, name, mishap)
+						}
+					}
+				})
+			}
+		}
+	}
+}
+
+// A subject is one case in one variant of its cloud.
+type subject struct {
+	provider
+	verbCase
+	variant world.Options
+	redis   *storetest.Server
+}
+
+// trial runs a check in a fresh world. Trials are not subtests, since there are thousands.
+func (s subject) trial(t *testing.T, name string, config map[string]string, check func(testing.TB, *apptest.Rig)) {
+	t.Helper()
+	trial := &trial{TB: t}
+	defer trial.end(name, t.Failed())
+	r := apptest.New(trial, apptest.Options{World: s.variant, Redis: s.redis, Config: config})
+	r.Must(r.Bot.Store.Redis.FlushAll(t.Context()).Err())
+	if s.arrange != nil {
+		s.arrange(r)
+	}
+	check(trial, r)
+}
+
+// A trial cleans up when it ends, and names itself if it is the first to fail.
+type trial struct {
+	testing.TB
+	cleanups []func()
+}
+
+func (t *trial) Cleanup(cleanup func()) { t.cleanups = append(t.cleanups, cleanup) }
+
+func (t *trial) end(name string, failedBefore bool) {
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		cleanup()
+	}
+	if t.Failed() && !failedBefore {
+		t.Log("the first failure was in the trial:", name)
+	}
+}
+
+func (s subject) plansWithoutMutating(t *testing.T) {
+	s.trial(t, "planning", map[string]string{"change: 0": "change: 1"}, func(t testing.TB, r *apptest.Rig) {
+		s.faults(r.World).Add(fault.Rule{Match: s.isMutation, Hook: func(call *http.Request) { t.Errorf("planning sent %s %s", call.Method, call.URL) }})
+		id := r.Submit(s.command)
+		first := r.Run(id)
+		r.Expect(first, jobs.AwaitingApproval)
+
+		// A retry plans anew from the same generated values, which makes the two plans comparable.
+		r.Say(world.Operator, "job cancel "+id)
+		r.Run(id)
+		r.Pass(time.Minute)
+		second := r.Run(r.Submit("job retry " + id))
+		r.Expect(second, jobs.AwaitingApproval)
+		if diff := cmp.Diff(first.Plan.Terms, second.Plan.Terms); diff != "" {
+			t.Errorf("the second plan differs:\n%s", diff)
+		}
+	})
+}
+
+// appliesOnce runs the case undisturbed, and returns how many calls that takes.
+func (s subject) appliesOnce(t *testing.T) (calls int) {
+	s.trial(t, "undisturbed", nil, func(t testing.TB, r *apptest.Rig) {
+		if s.reached(r.World) && !s.repeats {
+			t.Fatal("the cloud starts in the goal state, so the case would prove nothing")
+		}
+		var counted atomic.Int32
+		s.faults(r.World).Add(fault.Rule{Hook: func(*http.Request) { counted.Add(1) }})
+		before := len(s.applied(r.World))
+		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
+		calls = int(counted.Load())
+		r.Deliver()
+		r.ExpectNoLeaks()
+		if s.repeats {
+			return
+		}
+
+		again := r.Run(r.Submit(s.command))
+		if !again.State.Final() || len(again.Steps) > 0 || len(s.applied(r.World)) != before+len(s.applies) {
+			t.Errorf("the same command again is %s with %d steps, and the cloud has applied %q", again.State, len(again.Steps), s.applied(r.World))
+		}
+	})
+	return calls
+}
+
+func (s subject) survives(t *testing.T, call int, name string, mishap func(*apptest.Rig) fault.Rule) {
+	s.trial(t, fmt.Sprintf("%s at call %d", name, call+1), nil, func(t testing.TB, r *apptest.Rig) {
+		rule := mishap(r)
+		var struck atomic.Bool
+		hook := rule.Hook
+		rule.Skip, rule.Times, rule.Hook = call, 1, func(request *http.Request) {
+			if struck.Store(true); hook != nil {
+				hook(request)
+			}
+		}
+		before := len(s.applied(r.World))
+		s.faults(r.World).Add(rule)
+		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
+		if !struck.Load() {
+			t.Error("the fault never struck")
+		}
+	})
+}
+
+func (s subject) expectGoal(t testing.TB, r *apptest.Rig, job *jobs.Job, appliedBefore int) {
+	t.Helper()
+	r.Expect(job, jobs.Succeeded)
+	if !s.reached(r.World) {
+		t.Errorf("the job succeeded (%s), but the cloud is not in the goal state", job.Outcome)
+	}
+	if applied := s.applied(r.World)[appliedBefore:]; !slices.Equal(applied, s.applies) {
+		t.Errorf("the cloud applied %q, want %q", applied, s.applies)
+	}
+}

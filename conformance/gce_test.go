@@ -1,0 +1,48 @@
+package conformance
+
+import (
+	"fmt"
+
+	"example.com/belay/internal/sim/fault"
+	"example.com/belay/internal/sim/gcesim"
+	"example.com/belay/internal/sim/world"
+)
+
+var gce = provider{
+	variants: map[string]world.Options{
+		"likely": {},
+		"unlikely": {Unverified: gcesim.Unverified{
+			RepeatReturnsNewOperation: true, ChangedRepeatRefused: true, FailedRequestRunsAgain: true, NoOperationFilter: true,
+		}},
+	},
+	faults:     func(w *world.World) *fault.Injector { return w.GCE.Faults },
+	isMutation: gcesim.IsMutation,
+	applied: func(w *world.World) (applied []string) {
+		for _, m := range w.GCE.Mutations() {
+			applied = append(applied, fmt.Sprint(m.Method, " ", m.Group, " ", m.Size))
+		}
+		return applied
+	},
+	cases: []verbCase{
+		{command: "mig resize web 4", applies: []string{"resize web 4"}, reached: hasVMs("web", 4)},
+		{command: "mig resize web +1", applies: []string{"resize web 3"}, reached: hasVMs("web", 3), repeats: true},
+		{command: "mig resize web 0", applies: []string{"resize web 0"}, reached: hasVMs("web", 0)},
+		{command: "mig resize api 2 --region europe-west1", applies: []string{"resize api 2"}, reached: hasVMs("api", 2)},
+		{command: "mig delete web", applies: []string{"delete web 0"}, reached: isGone("web")},
+		{command: "mig delete europe-west1/api", applies: []string{"delete api 0"}, reached: isGone("api")},
+	},
+}
+
+func hasVMs(name string, vms int) func(*world.World) bool {
+	return func(w *world.World) bool {
+		group, exists := w.GCE.Group(name)
+		return exists && group.Stable && len(group.VMs) == vms
+	}
+}
+
+func isGone(name string) func(*world.World) bool {
+	return func(w *world.World) bool {
+		_, exists := w.GCE.Group(name)
+		return !exists
+	}
+}

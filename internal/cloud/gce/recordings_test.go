@@ -1,0 +1,110 @@
+package gce
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	compute "google.golang.org/api/compute/v0.beta"
+	"google.golang.org/api/option"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/sim/reference"
+)
+
+// replaying returns a client for which GCE gives one reply to every call.
+func replaying(t *testing.T, status int, body []byte) *Client {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		_, _ = w.Write(body)
+	}))
+	t.Cleanup(server.Close)
+	api, err := compute.NewService(t.Context(), option.WithHTTPClient(cloud.NewHTTPClient()), option.WithEndpoint(server.URL+"/compute/beta/"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Client{config: Config{Project: "recorded", Zone: "europe-west4-a"}, api: api}
+}
+
+func TestRecordedGroupsAreShown(t *testing.T) {
+	for name, want := range map[string][]string{
+		"mig-zonal-list.json":    {"{Size 2 of 2 VMs running} {State stable} {Template mig-template}", "opportunistic, by replace"},
+		"mig-regional-list.json": {"mig-autoscaler-us-central1", "apigee-https:443"},
+		"mig-unstable.json":      {"0 of 1 VM running", "1 being verified", "tgw44r, after 300 s"},
+	} {
+		var list struct {
+			Items []json.RawMessage
+			Body  struct{ Items []json.RawMessage }
+		}
+		if err := json.Unmarshal(reference.Read(t, "gce/"+name), &list); err != nil {
+			t.Fatal(err)
+		}
+		doc, err := replaying(t, 200, append(list.Items, list.Body.Items...)[0]).showMIG(t.Context(), migArgs{Name: "recorded"})
+		for _, phrase := range want {
+			if !strings.Contains(fmt.Sprint(doc.Fields), phrase) {
+				t.Errorf("%s: want %q in %v (%v)", name, phrase, doc.Fields, err)
+			}
+		}
+	}
+}
+
+func TestRecordedListsAreRead(t *testing.T) {
+	aggregated := reference.Read(t, "gce/mig-aggregated.json")
+	doc, err := replaying(t, 200, aggregated).listMIGs(t.Context(), placeArgs{})
+	if want := bytes.Count(aggregated, []byte(`"compute#instanceGroupManager"`)); len(doc.Rows) != want || want == 0 || err != nil {
+		t.Errorf("listed %d of %d groups: %v", len(doc.Rows), want, err)
+	}
+	doc, err = replaying(t, 200, reference.Read(t, "gce/mig-empty-list.json")).listMIGs(t.Context(), placeArgs{})
+	if doc.Title != "0 managed instance groups in recorded" || err != nil {
+		t.Errorf("title %q: %v", doc.Title, err)
+	}
+	vms, err := replaying(t, 200, reference.Read(t, "gce/managed-instances.json")).managedVMs(t.Context(), ref{"p", "us-central1-a", "g"})
+	if len(vms) != 4 || lastPart(vms[0].Instance) != "base-foo-2vld" {
+		t.Errorf("read %d VMs: %v", len(vms), err)
+	}
+}
+
+func TestRecordedFailuresAreSeenDespiteTheir200(t *testing.T) {
+	inUse, failed := reference.Read(t, "gce/operation-in-use.log"), reference.Read(t, "gce/operations-failed.json")
+	for want, body := range map[string][]byte{
+		"is already being used by": inUse[bytes.Index(inUse, []byte("\n{")):],
+		"was not found":            bytes.Trim(failed, "[] \n"),
+	} {
+		// Where the recording was made, its ids were replaced by text.
+		body = bytes.ReplaceAll(body, []byte("${networkID}"), []byte("1"))
+		op, err := replaying(t, 200, body).operationOf(t.Context(), ref{"p", "us-central1-a", "g"}, cloud.Attempt{Receipt: "operation"})
+		if progress, _ := failureOf(op); progress.Phase != cloud.Refused || !strings.Contains(progress.Note, want) {
+			t.Errorf("progress = %+v, error = %v", progress, err)
+		}
+	}
+}
+
+func TestErrorsAreClassified(t *testing.T) {
+	for _, tc := range []struct {
+		status          int
+		reason, message string
+		want            cloud.Class
+	}{
+		{429, "rateLimitExceeded", "", cloud.Transient},
+		{403, "rateLimitExceeded", "", cloud.Transient},
+		{403, "quotaExceeded", "Quota exceeded for 'Queries per minute'", cloud.Transient},
+		{400, "resourceNotReady", "", cloud.Transient},
+		{503, "backendError", "", cloud.Unknown},
+		{200, "", `" this is not JSON`, cloud.Unknown},
+		{403, "quotaExceeded", "Quota 'CPUS' exceeded", cloud.Permanent},
+		{403, "forbidden", "", cloud.Permanent},
+		{412, "conditionNotMet", "", cloud.Permanent},
+		{400, "resourceInUseByAnotherResource", "", cloud.Permanent},
+	} {
+		body := fmt.Sprintf(`{"error":{"code":%d,"errors":[{"reason":"%s","message":"%s"}]}}`, tc.status, tc.reason, tc.message)
+		_, err := replaying(t, tc.status, []byte(body)).resizeMIG(t.Context(), ref{"p", "us-central1-a", "g"}, 1, "id")
+		if err == nil || cloud.AsError(err).Class != tc.want {
+			t.Errorf("%+v: error = %#v", tc, err)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package commands
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/alecthomas/kong"
+	"pgregory.net/rapid"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/cloud/gce"
+	"example.com/belay/internal/jobs"
+)
+
+// parseResize reads the words after "mig resize".
+func parseResize(typed string) (command string, flags changeFlags, err error) {
+	_, verb, _ := gce.Kinds().Find("mig", "resize")
+	args := verb.NewArgs()
+	words, err := split(typed)
+	if err == nil {
+		err = newGrammar(kong.New(args, quiet(kong.Embed(&flags))...)).parse(words)
+	}
+	return cloud.NewCall("mig", "resize", args).Command, flags, err
+}
+
+func TestWhatPeopleTypeMeansTheCleanForm(t *testing.T) {
+	const reason = "it's R&D #42"
+	for _, typed := range []string{
+		`web -2 --reason "it's R&D #42" --dry-run`,
+		`web -2 --reason “it's R&D #42” --dry-run`,
+		`web -2 --reason “it's R&D #42" --dry-run`,
+		`web -2 --reason „it's R&D #42“ --dry-run`,
+		`web -2 --reason ‘it's R&D #42’ --dry-run`,
+		`web -2 --reason "it's R&D #42' --dry-run`,
+		`web -2 --reason=“it's R&D #42” --dry-run`,
+		`web -2 --reason it's R&D #42 --dry-run`,
+		`web -2 --dry-run --reason=it's R&D #42`,
+		`web –2 —reason "it's R&D #42" –dry–run`,
+		`web −2 --REASON "it's R&D #42" --Dry_Run`,
+		"web\u00a0-2\u200b  --reason\u00a0\"it's\u00a0R&D #42\"\n\ufeff--dry\u200d-run",
+		"`web -2 --reason \"it's R&D #42\" --dry-run`",
+		"```\nweb -2 --reason \"it's R&D #42\" --dry-run\n```",
+		"`web -2` --reason `it's R&D #42` --dry-run",
+		"`web` -2 --reason \"it's R&D #42\" --dry-run",
+		"*web -2 --reason \"it's R&D #42\" --dry-run*",
+		`--reason "it's R&D #42" --dry-run web -2`,
+	} {
+		command, flags, err := parseResize(typed)
+		if command != "mig resize web -2" || flags.Reason != reason || !flags.DryRun || err != nil {
+			t.Errorf("%q\n gives %q, %+v, %v", typed, command, flags, err)
+		}
+	}
+}
+
+func TestReasonIsKeptAsWritten(t *testing.T) {
+	for typed, want := range map[string]reason{
+		`web 4 --reason load — again; a > b`:        "load — again; a > b",
+		`web 4 --reason "he said "no" to it"`:       `he said "no" to it`,
+		`web 4 --reason he said "no way"`:           `he said "no way"`,
+		`web 4 --reason "--force was wrong"`:        "--force was wrong",
+		`web 4 --reason "the users' data"`:          "the users' data",
+		`web 4 --reason 👩‍💻 on call`:                "👩‍💻 on call",
+		`web 4 --reason C:\temp $HOME ${x} a,b`:     `C:\temp $HOME ${x} a,b`,
+		`--reason CHG-1042 web 4`:                   "CHG-1042",
+		`web 4 --reason https://x.example/?a=b#c`:   "https://x.example/?a=b#c",
+		"web 4 --reason \"see `top` for the load\"": "see `top` for the load",
+	} {
+		if command, flags, err := parseResize(typed); flags.Reason != want || command != "mig resize web 4" || err != nil {
+			t.Errorf("%s\n gives %q with reason %q, %v", typed, command, flags.Reason, err)
+		}
+	}
+}
+
+func offlineRunner() *Runner {
+	return NewRunner(&jobs.Service{}, gce.Kinds(), slog.New(slog.DiscardHandler))
+}
+
+func TestMistakeGivesCauseNearestMatchAndExample(t *testing.T) {
+	for typed, want := range map[string]string{
+		"mgi list":                                              "Did you mean mig?",
+		"mig resise web 4":                                      "Did you mean resize?",
+		"mig resize web 4 --reasn x":                            "Did you mean --reason?",
+		"mig resize web":                                        "SIZE is missing",
+		"mig resize web 4 now please":                           "no place for “now please”",
+		"mig resize web four":                                   `not "four"`,
+		"mig resize web 1.5":                                    "whole number",
+		"mig resize web 99999999999999999999":                   "whole number up to",
+		"mig resize web --reason ticket 42":                     "runs on to the next flag",
+		`mig resize web 4 --reason "never closed`:               "never closed",
+		"mig resize web 4 --env a --env b":                      "--env is given twice",
+		"mig resize web 4 --env --dry-run":                      "--env needs a value",
+		"mig resize web 4 --dry-run false":                      "no place for “false”",
+		"mig resize web 4 --timeout 10":                         "such as 45s",
+		"mig resize web 4 --timeout 999h":                       "the limit is 168 h",
+		"mig resize web 4 --at 02:00":                           "no flag --at",
+		"mig resize we_b 4":                                     "not a name in GCE",
+		"mig show web --zone europe-west1":                      "not a zone",
+		"mig show us-east1-b/web --zone us-west1-a":             "name says us-east1-b but a flag says us-west1-a",
+		"mig list --zone us-east1-b --region us-east1":          "not both",
+		"mig list --page 0":                                     "pages go from 1",
+		"job resolve abc maybe --reason x":                      "must be one of",
+		"job resolve abc failed":                                "--reason",
+		"mig resize web 4 --reason " + strings.Repeat("x", 501): "the limit is 500",
+		strings.Repeat("x", maxCommand+1):                       "the limit is 4000",
+	} {
+		act, doc := offlineRunner().parse(typed)
+		if act != nil || !strings.Contains(strings.Join(doc.Text, " "), want) || len(doc.Commands) == 0 {
+			t.Errorf("%.60s\n gives %q with examples %q; want %q", typed, doc.Text, doc.Commands, want)
+		}
+	}
+}
+
+func TestCommandIsFoundInAnyCaseAndWithItsSlash(t *testing.T) {
+	for _, typed := range []string{"Mig Resize web 4", "`/belay mig resize web 4`", "WHOAMI", "mig list -share"} {
+		if act, doc := offlineRunner().parse(typed); act == nil {
+			t.Errorf("%s gives %q", typed, doc.Text)
+		}
+	}
+}
+
+func TestHelp(t *testing.T) {
+	for typed, want := range map[string]string{
+		"": "Belay changes", "help": "Belay changes", "--help": "Belay changes", "/belay": "Belay changes",
+		"mig": "mig: GCE", "help mig": "mig: GCE", "mig help": "mig: GCE",
+		"help mig resize": "mig resize NAME SIZE", "mig resize web 4 --help": "mig resize NAME SIZE",
+		"help job resolve": "job resolve ID succeeded|failed", "help whoami": "whoami",
+	} {
+		if act, doc := offlineRunner().parse(typed); act != nil || !strings.HasPrefix(doc.Title, want) {
+			t.Errorf("%q gives %q, want %q", typed, doc.Title, want)
+		}
+	}
+}
+
+func TestNoWordIsDroppedFromAnyText(t *testing.T) {
+	letters := func(text string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return r
+			}
+			return -1
+		}, text)
+	}
+	pieces := rapid.SampledFrom([]string{"mig", "resize", "4", "é", " ", " ", "--", "—", "reason", "=", `"`, "“", "”", "'", "’", "`", "```", "*", "#", "&", ";", "\n", "\u200b", "\xff"})
+	runner := offlineRunner()
+	rapid.Check(t, func(t *rapid.T) {
+		typed := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
+		if act, doc := runner.parse("mig resize " + typed); act == nil && doc.Title == "" {
+			t.Fatal("neither an action nor a reply")
+		}
+		words, err := split(typed)
+		var kept string
+		for _, w := range words {
+			kept += w.text
+		}
+		if err == nil && letters(kept) != letters(typed) {
+			t.Fatalf("%q became %v", typed, words)
+		}
+	})
+}

@@ -1,0 +1,314 @@
+// Package apptest runs a bot and a worker inside a test, over real HTTP and Redis, on a clock that the test moves.
+// Nothing runs in the background: a test takes the worker through its passes one at a time.
+package apptest
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/belay/internal/app"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/slacksim"
+	"example.com/belay/internal/sim/world"
+	"example.com/belay/internal/store/storetest"
+)
+
+// Pace is how long the simulated cloud takes over each thing.
+const Pace = 1500 * time.Millisecond
+
+// maxPasses stops a job that never ends.
+const maxPasses = 500
+
+// Options describe a Rig. The zero value is the world as it comes.
+type Options struct {
+	World  world.Options
+	Redis  *storetest.Server // nil starts one
+	Config map[string]string // pieces of the config to replace
+}
+
+// A Rig is Belay in its simulated world.
+type Rig struct {
+	*world.World
+	Bot    *app.Process
+	Worker *app.Worker
+	BotURL string
+
+	t           testing.TB
+	ingress     interface{ Wait() }
+	crashWorker func()
+	workerLife  context.Context
+
+	mu  sync.Mutex
+	now time.Time
+	log bytes.Buffer
+}
+
+// New starts a Rig, which stops with the test.
+func New(t testing.TB, options Options) *Rig {
+	t.Helper()
+	r := &Rig{t: t, now: time.Now().Truncate(time.Second)}
+	if options.Redis == nil {
+		options.Redis = storetest.Start(t)
+	}
+	options.World.Dir, options.World.RedisAddr, options.World.Now, options.World.Pace = t.TempDir(), options.Redis.Addr, r.Now, Pace
+	var err error
+	r.World, err = world.Start(options.World)
+	r.Must(err)
+	t.Cleanup(r.Close)
+	for old, replacement := range options.Config {
+		r.Must(r.EditConfig(old, replacement))
+	}
+
+	r.Bot = r.open()
+	ingress, err := r.Bot.NewBot()
+	r.Must(err)
+	server := httptest.NewServer(ingress)
+	t.Cleanup(server.Close)
+	r.ingress, r.BotURL = ingress, server.URL
+	r.Slack.Connect(server.URL)
+	r.StartWorker()
+	return r
+}
+
+// Must ends the test on an error.
+func (r *Rig) Must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *Rig) open() *app.Process {
+	r.t.Helper()
+	process, err := app.Open(r.ConfigPath, slog.New(slog.NewJSONHandler(r, nil)), r.Now)
+	r.Must(err)
+	r.t.Cleanup(process.Close)
+	return process
+}
+
+// StartWorker replaces the worker with one that reads the config afresh. Whatever leases the last one held have lapsed.
+func (r *Rig) StartWorker() {
+	r.t.Helper()
+	process := r.open()
+	life, end := context.WithCancel(r.t.Context())
+	worker, err := process.NewWorker(life)
+	r.Must(err)
+	storetest.LapseLeases(r.t, process.Store)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Worker, r.workerLife, r.crashWorker = worker, life, func() { process.Close(); end() }
+}
+
+// CrashWorker cuts the worker off from Redis, so that nothing more it does is remembered. Step then starts another.
+func (r *Rig) CrashWorker() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.crashWorker()
+}
+
+// Now is the clock of Belay and of the simulators.
+func (r *Rig) Now() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.now
+}
+
+// Pass moves the clock.
+func (r *Rig) Pass(d time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.now = r.now.Add(d)
+}
+
+func (r *Rig) Write(line []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.Write(line)
+}
+
+// Logged returns all that the bot and the workers have logged.
+func (r *Rig) Logged() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.String()
+}
+
+// Say types a command in prod's channel, and returns the reply.
+func (r *Rig) Say(user, command string) string {
+	r.t.Helper()
+	return r.Send(r.Slack.Slash(r.t.Context(), user, world.ProdChannel, command))
+}
+
+// Send returns the text of an acknowledgement, which must have some.
+func (r *Rig) Send(ack slacksim.Ack, err error) string {
+	r.t.Helper()
+	if err != nil || ack.Message == nil {
+		r.t.Fatalf("acknowledged with %d %s: %v", ack.Status, ack.Body, err)
+	}
+	return r.Slack.Render(*ack.Message)
+}
+
+// Submit types a change as the operator, and returns its job's id.
+func (r *Rig) Submit(command string) string {
+	r.t.Helper()
+	return r.JobIn(r.Say(world.Operator, command))
+}
+
+// JobIn returns the id of the job that a reply accepts.
+func (r *Rig) JobIn(reply string) string {
+	r.t.Helper()
+	id := world.JobIn(reply)
+	if id == "" {
+		r.t.Fatalf("no job was accepted:\n%s", reply)
+	}
+	return id
+}
+
+// Job reads a job's record.
+func (r *Rig) Job(id string) *jobs.Job {
+	r.t.Helper()
+	job, err := jobs.NewFeed(r.Bot.Store).Job(r.t.Context(), id)
+	r.Must(err)
+	return job
+}
+
+// Step moves the clock to when the job is due, and gives it one pass.
+func (r *Rig) Step(id string) *jobs.Job {
+	r.t.Helper()
+	if due := r.Job(id).Due; due.After(r.Now()) {
+		r.Pass(due.Sub(r.Now()))
+	}
+	err := r.Worker.Jobs.Advance(r.workerLife, id)
+	if r.workerLife.Err() != nil {
+		r.StartWorker()
+	} else {
+		r.Must(err)
+	}
+	return r.Job(id)
+}
+
+// Run steps a job until it has ended or needs a person.
+func (r *Rig) Run(id string) *jobs.Job {
+	r.t.Helper()
+	for range maxPasses {
+		if job := r.Step(id); job.Urgent() {
+			return job
+		}
+	}
+	r.t.Fatalf("job %s is still %s", id, r.Job(id).State)
+	return nil
+}
+
+// Finish runs a job to its end, approving it if it asks.
+func (r *Rig) Finish(id string) *jobs.Job {
+	r.t.Helper()
+	job := r.Job(id)
+	if job.State != jobs.AwaitingApproval {
+		job = r.Run(id)
+	}
+	if job.State == jobs.AwaitingApproval {
+		r.Click(world.Approver, id, "approve")
+		job = r.Run(id)
+	}
+	return job
+}
+
+// Expect fails the test unless a job is in a state, with an outcome that has each of the phrases.
+func (r *Rig) Expect(job *jobs.Job, state jobs.State, phrases ...string) {
+	r.t.Helper()
+	if job.State != state {
+		r.t.Fatalf("job is %s, want %s: %s%s", job.State, state, job.Outcome, job.Trouble)
+	}
+	Contains(r.t, job.Outcome, phrases...)
+}
+
+// Deliver gives delivery one pass.
+func (r *Rig) Deliver() {
+	r.t.Helper()
+	r.Must(r.Worker.Delivery.Pass(r.t.Context()))
+}
+
+// Message delivers, and returns the one message of a job.
+func (r *Rig) Message(id string) slacksim.Message {
+	r.t.Helper()
+	r.Deliver()
+	messages := r.JobMessages(id)
+	if len(messages) != 1 {
+		r.t.Fatalf("job %s has %d messages; Slack saw %+v", id, len(messages), r.Slack.Calls())
+	}
+	return messages[0]
+}
+
+// Shown delivers, and returns a job's message as people read it.
+func (r *Rig) Shown(id string) string {
+	r.t.Helper()
+	return r.Slack.Render(r.Message(id))
+}
+
+// Button returns the click that a user would send now, for Press.
+func (r *Rig) Button(user, id, action string) slacksim.Request {
+	r.t.Helper()
+	message := r.Message(id)
+	click, err := r.Slack.ClickRequest(user, message.Channel, message.TS, action)
+	r.Must(err)
+	return click
+}
+
+// Click presses a button of a job's message, and returns the private reply, if there is one.
+func (r *Rig) Click(user, id, action string) string {
+	r.t.Helper()
+	return r.Press(user, r.Button(user, id, action))
+}
+
+// Press sends a user's click, and returns the private reply, if there is one.
+func (r *Rig) Press(user string, click slacksim.Request) string {
+	r.t.Helper()
+	before := len(r.Private(user))
+	_, err := r.Slack.Send(r.t.Context(), click)
+	r.Must(err)
+	r.ingress.Wait()
+	return strings.Join(r.Private(user)[before:], "\n")
+}
+
+// Private returns the messages that only a user sees.
+func (r *Rig) Private(user string) (texts []string) {
+	seen := r.Seen(user)
+	slices.SortStableFunc(seen, func(a, b slacksim.Message) int { return strings.Compare(a.TS, b.TS) })
+	for _, message := range seen {
+		if message.VisibleTo == user {
+			texts = append(texts, r.Slack.Render(message))
+		}
+	}
+	return texts
+}
+
+// Events verifies the audit chain, and returns a job's events in order. The id "" gives those of no job.
+func (r *Rig) Events(id string) (events []string) {
+	r.t.Helper()
+	_, err := r.Bot.Audit.Verify(r.t.Context())
+	r.Must(err)
+	for entry, err := range r.Bot.Audit.Newest(r.t.Context()) {
+		if r.Must(err); entry.Job == id {
+			events = append(events, entry.Event)
+		}
+	}
+	slices.Reverse(events)
+	return events
+}
+
+// Contains fails the test for each phrase that the text lacks.
+func Contains(t testing.TB, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("want %q in:\n%s", phrase, text)
+		}
+	}
+}
