@@ -133,7 +133,7 @@ func (g grammar) flag(name string) (*kong.Flag, error) {
 		names = append(names, flag.Name)
 	}
 	if nearest := answer.Nearest(name, names); nearest != "" {
-		return nil, fmt.Errorf("there is no flag --%s. Did you mean --%s?", name, nearest) //nolint:staticcheck // it is shown as a sentence
+		return nil, fmt.Errorf("there is no flag --%s. Did you mean --%s?", name, nearest)
 	}
 	return nil, fmt.Errorf("there is no flag --%s", name)
 }

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,6 +60,8 @@ func Load(path string, kinds []string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // as pasted from a web page; no value can hold one
 
 	config := &Config{source: newSource(path)}
 	file, err := parser.ParseBytes(text, 0)

@@ -64,9 +64,10 @@ func TestFileAsPeopleSaveItLoadsTheSame(t *testing.T) {
 		t.Errorf("loaded %+v", want)
 	}
 	for name, text := range map[string]string{
-		"Windows line ends": strings.ReplaceAll(sample, "\n", "\r\n"),
-		"byte-order mark":   "\ufeff" + sample,
-		"document marker":   "# Belay\n---\n" + sample,
+		"Windows line ends":   strings.ReplaceAll(sample, "\n", "\r\n"),
+		"non-breaking spaces": strings.ReplaceAll(sample, ": ", ":\u00a0"),
+		"byte-order mark":     "\ufeff" + sample,
+		"document marker":     "# Belay\n---\n" + sample,
 	} {
 		got, err := load(t, text)
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(config.Config{})); diff != "" || err != nil {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
@@ -59,20 +60,17 @@ func (s *screen) print(style, text string) {
 
 // wrap breaks lines itself, since redrawing has to know how many there are. The margin allows for wide emoji.
 func (s *screen) wrap(prefix, text string) string {
-	room := max(s.width-len([]rune(prefix))-3, 20)
+	room := max(s.width-utf8.RuneCountInString(prefix)-3, 20)
 	var lines []string
 	for line := range strings.SplitSeq(text, "\n") {
-		for runes := []rune(line); ; {
-			cut := len(runes)
-			if cut > room {
-				for cut = room; cut > room/2 && runes[cut-1] != ' '; cut-- {
-				}
+		var row string
+		for word := range strings.SplitAfterSeq(line, " ") {
+			if row != "" && utf8.RuneCountInString(row+word) > room {
+				lines, row = append(lines, prefix+strings.TrimRight(row, " ")), ""
 			}
-			lines, runes = append(lines, prefix+string(runes[:cut])), runes[cut:]
-			if len(runes) == 0 {
-				break
-			}
+			row += word
 		}
+		lines = append(lines, prefix+row)
 	}
 	return strings.Join(lines, "\n")
 }

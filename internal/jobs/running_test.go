@@ -20,8 +20,7 @@ import (
 func stuck(r *apptest.Rig, command string) string {
 	r.GCE.SetVMQuota(3)
 	id := r.Submit(command)
-	for r.Step(id).Steps[0].Progress.Note == "" {
-	}
+	r.Until(id, func(job *jobs.Job) bool { return job.Steps[0].Progress.Note != "" })
 	r.Pass(time.Minute)
 	r.Expect(r.Step(id), jobs.Running)
 	return id

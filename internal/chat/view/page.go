@@ -35,6 +35,7 @@ type span = slack.RichTextSectionElement
 // A page is a message under construction: lines of rich text, then buttons, then a footer.
 type page struct {
 	lines   []slack.RichTextElement
+	open    *slack.RichTextSection // the last of lines, if more may join it
 	spent   int
 	dropped int
 	buttons []slack.BlockElement
@@ -43,18 +44,26 @@ type page struct {
 
 // line adds a line, if there is room. Nil spans are left out.
 func (p *page) line(spans ...span) {
-	if spans = present(spans); len(spans) > 0 {
-		p.add(slack.NewRichTextSection(spans...))
+	line := slack.NewRichTextSection(present(spans)...)
+	if len(line.Elements) == 0 || !p.fits(line) {
+		return
 	}
+	// Lines are joined by newlines within one section, as Slack's own editor joins them.
+	if p.open != nil {
+		p.open.Elements = append(append(p.open.Elements, plain("\n")), line.Elements...)
+		return
+	}
+	p.open, p.lines = line, append(p.lines, line)
 }
 
 func (p *page) quote(text string) {
-	if text != "" {
-		p.add(&slack.RichTextQuote{Type: slack.RTEQuote, Elements: []span{plain(text)}})
+	if quote := (&slack.RichTextQuote{Type: slack.RTEQuote, Elements: []span{plain(text)}}); text != "" && p.fits(quote) {
+		p.open, p.lines = nil, append(p.lines, quote)
 	}
 }
 
-func (p *page) add(line slack.RichTextElement) {
+// fits takes a line out of the budget, or counts it as dropped.
+func (p *page) fits(line slack.RichTextElement) bool {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
@@ -62,10 +71,10 @@ func (p *page) add(line slack.RichTextElement) {
 	size := utf8.RuneCount(encoded.Bytes())
 	if p.spent+size > bodyBudget {
 		p.dropped++
-		return
+		return false
 	}
 	p.spent += size
-	p.lines = append(p.lines, line)
+	return true
 }
 
 func (p *page) note(text string) {

@@ -110,8 +110,7 @@ func TestChangeBehindARunningResizeFailsIt(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t)
 			id := r.Submit("mig resize web 9")
-			for r.Step(id).Steps[0].Progress.Phase != cloud.Working {
-			}
+			r.Until(id, func(job *jobs.Job) bool { return job.Steps[0].Progress.Phase == cloud.Working })
 			meddle(r.GCE)
 			r.Expect(r.Run(id), jobs.Failed, want, "was sent and did not finish")
 		})

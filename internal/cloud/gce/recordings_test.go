@@ -70,9 +70,10 @@ func TestRecordedListsAreRead(t *testing.T) {
 }
 
 func TestRecordedFailuresAreSeenDespiteTheir200(t *testing.T) {
-	inUse, failed := reference.Read(t, "gce/operation-in-use.log"), reference.Read(t, "gce/operations-failed.json")
+	_, inUse, _ := bytes.Cut(reference.Read(t, "gce/operation-in-use.log"), []byte("X-Xss-Protection: 0"))
+	failed := reference.Read(t, "gce/operations-failed.json")
 	for want, body := range map[string][]byte{
-		"is already being used by": inUse[bytes.Index(inUse, []byte("\n{")):],
+		"is already being used by": inUse,
 		"was not found":            bytes.Trim(failed, "[] \n"),
 	} {
 		// Where the recording was made, its ids were replaced by text.

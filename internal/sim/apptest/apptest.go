@@ -194,16 +194,22 @@ func (r *Rig) Step(id string) *jobs.Job {
 	return r.Job(id)
 }
 
-// Run steps a job until it has ended or needs a person.
-func (r *Rig) Run(id string) *jobs.Job {
+// Until steps a job until it meets a condition.
+func (r *Rig) Until(id string, met func(*jobs.Job) bool) *jobs.Job {
 	r.t.Helper()
 	for range maxPasses {
-		if job := r.Step(id); job.Urgent() {
+		if job := r.Step(id); met(job) {
 			return job
 		}
 	}
-	r.t.Fatalf("job %s is still %s", id, r.Job(id).State)
+	r.t.Fatalf("job %s is still %s: %s", id, r.Job(id).State, r.Job(id).Outcome)
 	return nil
+}
+
+// Run steps a job until it has ended or needs a person.
+func (r *Rig) Run(id string) *jobs.Job {
+	r.t.Helper()
+	return r.Until(id, (*jobs.Job).Urgent)
 }
 
 // Finish runs a job to its end, approving it if it asks.

@@ -13,7 +13,7 @@ import (
 // refusalOf sends a request that the real client would not.
 func (c *cloud) refusalOf(client *http.Client, method, path string) error {
 	reply := must(client.Do(must(http.NewRequestWithContext(c.t.Context(), method, c.url+path, nil))))
-	defer googleapi.CloseBody(reply)
+	defer reply.Body.Close()
 	return googleapi.CheckResponse(reply)
 }
 

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/api/googleapi"
-
 	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/reference"
 )
@@ -65,7 +63,7 @@ func recorded(t *testing.T, sources map[string]string) shape {
 func (c *cloud) shapeOf(t *testing.T, method, path string) shape {
 	request := must(http.NewRequestWithContext(t.Context(), method, c.url+"/compute/v1/projects/shop/"+path, nil))
 	reply := must(c.client.Do(request))
-	defer googleapi.CloseBody(reply)
+	defer reply.Body.Close()
 	equal(t, "status", reply.StatusCode, http.StatusOK)
 	sent := shape{}
 	sent.add("", must(io.ReadAll(reply.Body)))
