@@ -1,4 +1,4 @@
-.PHONY: build demo test lint
+.PHONY: build demo test lint screenshots
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
@@ -17,6 +17,12 @@ demo:
 
 test:
 	@CGO_ENABLED=$(if $(findstring -race,$(TESTFLAGS)),1,0) go run ./tools/testreport $(REPORTFLAGS) -- $(TESTFLAGS) ./...
+
+# The README's picture, and every kind of message at a phone's width. Both need Chromium and an emoji font.
+screenshots:
+	mkdir -p bin/screenshots
+	BELAY_SCREENSHOTS="$(CURDIR)/bin/screenshots" go test -count=1 -run Browser ./e2e ./internal/demo/page
+	cp bin/screenshots/demo.png docs/demo.png
 
 lint:
 	go build ./...

@@ -23,12 +23,10 @@ import (
 
 // A provider is a simulated cloud, and the cases that run against it.
 type provider struct {
+	name string // among the world's clouds
 	// variants are the ways in which the real service might behave. Every case must hold in each.
-	variants   map[string]world.Options
-	faults     func(*world.World) *fault.Injector
-	isMutation func(*http.Request) bool
-	applied    func(*world.World) []string
-	cases      []verbCase
+	variants map[string]world.Options
+	cases    []verbCase
 }
 
 // A verbCase is one command that must succeed.
@@ -133,7 +131,7 @@ func (t *trial) end(name string, failedBefore bool) {
 
 func (s subject) plansWithoutMutating(t *testing.T) {
 	s.trial(t, "planning", map[string]string{"change: 0": "change: 1"}, func(t testing.TB, r *apptest.Rig) {
-		s.faults(r.World).Add(fault.Rule{Match: s.isMutation, Hook: func(call *http.Request) { t.Errorf("planning sent %s %s", call.Method, call.URL) }})
+		r.Cloud(s.name).Faults().Add(fault.Rule{Match: r.Cloud(s.name).IsMutation, Hook: func(call *http.Request) { t.Errorf("planning sent %s %s", call.Method, call.URL) }})
 		id := r.Submit(s.command)
 		first := r.Run(id)
 		r.Expect(first, jobs.AwaitingApproval)
@@ -157,8 +155,8 @@ func (s subject) appliesOnce(t *testing.T) (calls int) {
 			t.Fatal("the cloud starts in the goal state, so the case would prove nothing")
 		}
 		var counted atomic.Int32
-		s.faults(r.World).Add(fault.Rule{Hook: func(*http.Request) { counted.Add(1) }})
-		before := len(s.applied(r.World))
+		r.Cloud(s.name).Faults().Add(fault.Rule{Hook: func(*http.Request) { counted.Add(1) }})
+		before := len(r.Cloud(s.name).Applied())
 		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
 		calls = int(counted.Load())
 		r.Deliver()
@@ -168,8 +166,8 @@ func (s subject) appliesOnce(t *testing.T) (calls int) {
 		}
 
 		again := r.Run(r.Submit(s.command))
-		if !again.State.Final() || len(again.Steps) > 0 || len(s.applied(r.World)) != before+len(s.applies) {
-			t.Errorf("the same command again is %s with %d steps, and the cloud has applied %q", again.State, len(again.Steps), s.applied(r.World))
+		if !again.State.Final() || len(again.Steps) > 0 || len(r.Cloud(s.name).Applied()) != before+len(s.applies) {
+			t.Errorf("the same command again is %s with %d steps, and the cloud has applied %q", again.State, len(again.Steps), r.Cloud(s.name).Applied())
 		}
 	})
 	return calls
@@ -185,8 +183,8 @@ func (s subject) survives(t *testing.T, call int, name string, mishap func(*appt
 				hook(request)
 			}
 		}
-		before := len(s.applied(r.World))
-		s.faults(r.World).Add(rule)
+		before := len(r.Cloud(s.name).Applied())
+		r.Cloud(s.name).Faults().Add(rule)
 		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
 		if !struck.Load() {
 			t.Error("the fault never struck")
@@ -200,7 +198,7 @@ func (s subject) expectGoal(t testing.TB, r *apptest.Rig, job *jobs.Job, applied
 	if !s.reached(r.World) {
 		t.Errorf("the job succeeded (%s), but the cloud is not in the goal state", job.Outcome)
 	}
-	if applied := s.applied(r.World)[appliedBefore:]; !slices.Equal(applied, s.applies) {
+	if applied := r.Cloud(s.name).Applied()[appliedBefore:]; !slices.Equal(applied, s.applies) {
 		t.Errorf("the cloud applied %q, want %q", applied, s.applies)
 	}
 }

@@ -1,35 +1,25 @@
 package conformance
 
 import (
-	"fmt"
-
-	"example.com/belay/internal/sim/fault"
 	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/world"
 )
 
 var gce = provider{
+	name: world.GCE,
 	variants: map[string]world.Options{
 		"likely": {},
-		"unlikely": {Unverified: gcesim.Unverified{
+		"unlikely": {GCE: gcesim.Unverified{
 			RepeatReturnsNewOperation: true, ChangedRepeatRefused: true, FailedRequestRunsAgain: true, NoOperationFilter: true,
 		}},
-	},
-	faults:     func(w *world.World) *fault.Injector { return w.GCE.Faults },
-	isMutation: gcesim.IsMutation,
-	applied: func(w *world.World) (applied []string) {
-		for _, m := range w.GCE.Mutations() {
-			applied = append(applied, fmt.Sprint(m.Method, " ", m.Group, " ", m.Size))
-		}
-		return applied
 	},
 	cases: []verbCase{
 		{command: "mig resize web 4", applies: []string{"resize web 4"}, reached: hasVMs("web", 4)},
 		{command: "mig resize web +1", applies: []string{"resize web 3"}, reached: hasVMs("web", 3), repeats: true},
 		{command: "mig resize web 0", applies: []string{"resize web 0"}, reached: hasVMs("web", 0)},
 		{command: "mig resize api 2 --region europe-west1", applies: []string{"resize api 2"}, reached: hasVMs("api", 2)},
-		{command: "mig delete web", applies: []string{"delete web 0"}, reached: isGone("web")},
-		{command: "mig delete europe-west1/api", applies: []string{"delete api 0"}, reached: isGone("api")},
+		{command: "mig delete web", applies: []string{"delete web"}, reached: isGone("web")},
+		{command: "mig delete europe-west1/api", applies: []string{"delete api"}, reached: isGone("api")},
 	},
 }
 

@@ -265,8 +265,8 @@ func (s *scenario) cloud(ctx context.Context, ts script, args []string) {
 	switch args[0] {
 	case "applied":
 		var applied []string
-		for _, m := range s.GCE.Mutations() {
-			applied = append(applied, fmt.Sprint(m.Method, " ", m.Group, " ", m.Size))
+		for _, cloud := range s.Clouds {
+			applied = append(applied, cloud.Applied()...)
 		}
 		show(ts, "["+strings.Join(applied, ", ")+"]")
 	case "size":

@@ -32,7 +32,9 @@ func main() {
 }
 
 type demoCommand struct {
-	Once bool `help:"Exit after the tour, with 1 if a step failed."`
+	Once   bool   `xor:"tour" help:"Exit after the tour, with 1 if a step failed."`
+	NoTour bool   `xor:"tour" help:"Go straight to the chat page."`
+	Listen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Where on loopback to serve the chat page. Port 0, the default, takes a free one."`
 }
 
 func (c demoCommand) Run(ctx context.Context) error {
@@ -40,7 +42,9 @@ func (c demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return demo.Run(ctx, demo.Options{Once: c.Once, Out: os.Stdout, WorkerCommand: []string{self, "demo-worker"}})
+	return demo.Run(ctx, demo.Options{
+		Once: c.Once, NoTour: c.NoTour, Listen: c.Listen, Out: os.Stdout, WorkerCommand: []string{self, "demo-worker"},
+	})
 }
 
 // demoWorkerCommand is the demo's worker. It is a process of its own so that it can really be killed,

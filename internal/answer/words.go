@@ -38,12 +38,20 @@ func Duration(d time.Duration) string {
 // Time writes a moment in UTC, so that everyone in an incident reads the same clock.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// Some lists at most limit names and counts the rest: "a, b and 3 more".
+// ShortTime is Time for a list of what is recent.
+func ShortTime(t time.Time) string { return t.UTC().Format("2 Jan 15:04 UTC") }
+
+// Some lists at most limit names and counts the rest: "a, b and 3 more". Long names take more than one place.
 func Some(names []string, limit int) string {
-	if len(names) <= limit {
+	const usualLength = 24
+	shown := 0
+	for places := 0; shown < len(names) && places < limit; shown++ {
+		places += 1 + len(names[shown])/usualLength
+	}
+	if shown == len(names) {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // Clip shortens a text to limit characters. It cuts the middle, since an outcome ends with what was applied.

@@ -90,7 +90,7 @@ func TestHugeTextStillFitsSlack(t *testing.T) {
 	r.GCE.FailNextOperation("INVALID_USAGE", strings.Repeat("<€>", 9000))
 	id := r.Submit("mig delete " + strings.Repeat("n", 58) + " --reason " + strings.Repeat("&", 500))
 	r.Run(id)
-	contains(t, r.Shown(id), "and 890 more", "[Approve]")
+	contains(t, r.Shown(id), "and 896 more", "[Approve]")
 	r.Expect(r.Finish(id), jobs.Failed)
 	contains(t, r.Shown(id), "Failed: delete mig", "…", "Nothing was changed")
 	contains(t, r.Say(world.Operator, "audit list"), "failed")

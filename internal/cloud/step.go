@@ -44,6 +44,7 @@ func Input(op Op) json.RawMessage { return must(json.Marshal(op)) }
 // An Attempt is what the job remembers of a step.
 type Attempt struct {
 	Token    string    // a UUID, the same for each resend; empty until the first intent
+	Sends    int       // calls begun, counting the one that Start is about to make
 	Accepted bool      // Start succeeded
 	Receipt  string    // what Start returned, such as the name of an operation
 	Since    time.Time // when the step began
@@ -71,6 +72,8 @@ type Progress struct {
 	Unit  string `json:"unit,omitempty"`  // completes "6 of 8 …", as in "VMs removed"
 	// Note is a sentence for people: the result if Done, the cause if it ended otherwise, else what holds it up.
 	Note string `json:"note,omitempty"`
+	// Pending, with NotStarted, says that the cloud shows a call which may yet take effect. The job keeps its locks until it has.
+	Pending bool `json:"pending,omitempty"`
 	// Receipt is set if Check found the cloud's record of a call whose reply was lost.
 	Receipt string `json:"receipt,omitempty"`
 	Memo    string `json:"memo,omitempty"` // private to the Op, for its next Check

@@ -10,7 +10,7 @@ import (
 )
 
 type auditArgs struct {
-	Job string `help:"Only the entries of this job."`
+	Job jobID `help:"Only the entries of this job."`
 	listFlags
 }
 
@@ -21,13 +21,16 @@ func (r *Runner) auditKind() kind {
 }
 
 func (r *Runner) listAudit(ctx context.Context, origin Origin, args auditArgs) (Reply, error) {
-	entries, cut, err := r.service.Trail(ctx, origin.Actor, args.Env, args.Job, args.Page.span())
+	entries, cut, err := r.service.Trail(ctx, origin.Actor, string(args.Env), string(args.Job), args.Page.span())
 	doc := answer.Doc{Title: "Audit entries, newest first"}
-	for _, entry := range entries {
-		actor := jobs.Actor{ID: entry.Actor, Name: entry.ActorName}
+	for i, entry := range entries {
+		details := []string{jobs.Actor{ID: entry.Actor, Name: entry.ActorName}.String()}
+		if i == 0 || entry.Job == "" || entry.Job != entries[i-1].Job || entry.Command != entries[i-1].Command {
+			details = append(details, entry.Command, entry.Env, entry.Job)
+		}
 		doc.Rows = append(doc.Rows, answer.Row{
 			Name:    fmt.Sprintf("%d %s", entry.Seq, strings.ReplaceAll(entry.Event, "_", " ")),
-			Details: []string{answer.Time(entry.Time), actor.String(), entry.Env, entry.Job, entry.Command, entry.Detail},
+			Details: append(details, answer.Time(entry.Time), entry.Detail),
 		})
 	}
 	if doc = args.Page.trim(doc); cut {

@@ -28,7 +28,7 @@ func (r *Runner) prepareRead(kind string, v cloud.Verb) (grammar, action) {
 	args, flags := v.NewArgs(), new(listFlags)
 	return newGrammar(kong.New(args, quiet(kong.Embed(flags))...)), func(ctx context.Context, origin Origin) (Reply, error) {
 		request := jobFlags{}.request(origin)
-		request.Env, request.Call = flags.Env, *cloud.NewCall(kind, v.Name, args)
+		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
 		return r.ask(ctx, jobs.Question{Request: request, Page: int(flags.Page), Share: flags.Share})
 	}
 }
@@ -37,7 +37,7 @@ func (r *Runner) prepareChange(kind string, v cloud.Verb) (grammar, action) {
 	args, flags := v.NewArgs(), new(changeFlags)
 	return newGrammar(kong.New(args, quiet(kong.Embed(flags))...)), func(ctx context.Context, origin Origin) (Reply, error) {
 		request := flags.request(origin)
-		request.Env, request.Call = flags.Env, *cloud.NewCall(kind, v.Name, args)
+		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
 		if flags.DryRun {
 			return r.ask(ctx, jobs.Question{Request: request, Share: flags.Share})
 		}

@@ -108,7 +108,7 @@ func (r *Runner) parse(typed string) (action, answer.Doc) {
 			return nil, k.overview()
 		}
 		if v, err = find(k.verbs, func(v verb) string { return v.name }, words[0], k.name+" verb"); err != nil {
-			return nil, mistake(err, k.examples()...)
+			return nil, mistake(err, k.exampleNear(words[0].text), "help "+k.name)
 		}
 		words = words[1:]
 	}

@@ -3,6 +3,8 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -18,7 +20,7 @@ const (
 )
 
 type envFlag struct {
-	Env string `help:"The environment, if the channel has several."`
+	Env envName `help:"The environment, if the channel has several."`
 }
 
 type shareFlag struct {
@@ -53,6 +55,28 @@ func (f jobFlags) request(origin Origin) jobs.Request {
 		Trigger: origin.Trigger, Requester: origin.Actor, ReplyTo: origin.ReplyTo,
 		Reason: string(f.Reason), Timeout: time.Duration(f.Timeout), Supersede: f.Supersede,
 	}
+}
+
+// An envName and a jobID are checked for shape, since a refusal is audited with them and free text must not get there.
+type (
+	envName string
+	jobID   string
+)
+
+func (n *envName) UnmarshalText(text []byte) error {
+	if *n = envName(strings.ToLower(string(text))); !policy.EnvironmentName.MatchString(string(*n)) {
+		return errors.New("that is not the name of an environment")
+	}
+	return nil
+}
+
+var jobIDShape = regexp.MustCompile(`^[0-9a-z]{8}$`)
+
+func (id *jobID) UnmarshalText(text []byte) error {
+	if *id = jobID(strings.ToLower(string(text))); !jobIDShape.MatchString(string(*id)) {
+		return errors.New("a job's id is eight letters and digits, as at the foot of its message")
+	}
+	return nil
 }
 
 type reason string

@@ -60,6 +60,16 @@ func (k kind) examples() []string {
 	return commands
 }
 
+// exampleNear gives a command for the verb that a word is most likely a slip for.
+func (k kind) exampleNear(word string) string {
+	for _, v := range k.verbs {
+		if answer.Nearest(word, []string{v.name}) != "" {
+			return k.spell(v, v.examples[0])
+		}
+	}
+	return k.examples()[0]
+}
+
 func (k kind) spell(v verb, args string) string {
 	return strings.Join(strings.Fields(k.name+" "+v.name+" "+args), " ")
 }

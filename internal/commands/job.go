@@ -10,11 +10,11 @@ import (
 )
 
 type jobArgs struct {
-	ID string `arg:"" help:"The job's id, from the foot of its message."`
+	ID jobID `arg:"" help:"The job's id, from the foot of its message."`
 	envFlag
 }
 
-func (a jobArgs) ref() jobs.Ref { return jobs.Ref{ID: a.ID, Env: a.Env} }
+func (a jobArgs) ref() jobs.Ref { return jobs.Ref{ID: string(a.ID), Env: string(a.Env)} }
 
 type showJobArgs struct {
 	jobArgs
@@ -48,10 +48,10 @@ func (r *Runner) jobKind() kind {
 }
 
 func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (Reply, error) {
-	found, err := r.service.List(ctx, origin.Actor, args.Env, args.Page.span())
+	found, err := r.service.List(ctx, origin.Actor, string(args.Env), args.Page.span())
 	doc := answer.Doc{Title: "Jobs, open ones first"}
 	for _, job := range found {
-		details := []string{job.State.Words(), job.Call.Command, job.Env, job.Requester.String(), answer.Time(job.CreatedAt)}
+		details := []string{job.State.Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
 		if job.State == "" {
 			details = []string{"unreadable", job.Outcome}
 		}
@@ -87,9 +87,9 @@ func (r *Runner) resolve(ctx context.Context, origin Origin, args resolveArgs) (
 }
 
 // Press carries out a button of a job's message. The reply is empty if the message will tell the story.
-func (r *Runner) Press(ctx context.Context, origin Origin, button, jobID, planHash string) Reply {
+func (r *Runner) Press(ctx context.Context, origin Origin, button, id, planHash string) Reply {
 	origin.Actor.Clicked = true
-	ref := jobs.Ref{ID: jobID}
+	ref := jobs.Ref{ID: id}
 	return r.perform(ctx, origin, func(ctx context.Context, origin Origin) (Reply, error) {
 		switch button {
 		case "approve":
@@ -99,7 +99,7 @@ func (r *Runner) Press(ctx context.Context, origin Origin, button, jobID, planHa
 		case "cancel":
 			return Reply{}, r.service.Cancel(ctx, origin.Actor, ref, "")
 		case "retry":
-			return r.retry(ctx, origin, retryArgs{jobArgs: jobArgs{ID: jobID}})
+			return r.retry(ctx, origin, retryArgs{jobArgs: jobArgs{ID: jobID(id)}})
 		}
 		return Reply{Doc: mistake(fmt.Errorf("this release of Belay has no button “%s”", button))}, nil
 	})

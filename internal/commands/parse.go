@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +13,11 @@ import (
 	"example.com/belay/internal/answer"
 )
 
-// errWantsHelp is how a parse ends when it meets --help.
-var errWantsHelp = errors.New("help was asked for")
+var (
+	// errWantsHelp is how a parse ends when it meets --help.
+	errWantsHelp = errors.New("help was asked for")
+	errUnclosed  = errors.New("a quote is opened and never closed")
+)
 
 // A grammar reads the words of one verb into its argument structs. It is built for each command:
 // that takes microseconds, where one grammar for every verb takes milliseconds.
@@ -59,6 +63,9 @@ func (g grammar) sort(words []word, prose bool) (flags, positional []string, err
 	seen := map[string]bool{}
 	for len(words) > 0 {
 		next := words[0]
+		if next.unclosed {
+			return nil, nil, errUnclosed
+		}
 		if words = words[1:]; !isFlag(next) {
 			positional = append(positional, next.value())
 			continue
@@ -83,9 +90,15 @@ func (g grammar) sort(words []word, prose bool) (flags, positional []string, err
 		default:
 			given, words = words[0], words[1:]
 		}
-		if flag.Tag.Has("prose") {
-			for ; prose && !given.quoted && len(words) > 0 && !isFlag(words[0]); words = words[1:] {
+		if given.unclosed {
+			return nil, nil, errUnclosed
+		}
+		if flag.Tag.Has("prose") && !given.quoted {
+			for ; prose && len(words) > 0 && !isFlag(words[0]); words = words[1:] {
 				given.text += " " + words[0].asTyped()
+			}
+			if hidden := g.flagInside(given.text); hidden != "" {
+				return nil, nil, fmt.Errorf("--%s seems to hold --%s. If that is a flag, type it plainly; if not, put the %[1]s in quotes", flag.Name, hidden)
 			}
 			given.quoted = true // its dashes are punctuation
 		}
@@ -95,6 +108,20 @@ func (g grammar) sort(words []word, prose bool) (flags, positional []string, err
 		positional[i] = foldEnum(arg, positional[i])
 	}
 	return flags, positional, nil
+}
+
+var dashedWord = regexp.MustCompile(`(?:--|[–—―]) ?([A-Za-z][-A-Za-z]*)`)
+
+// flagInside finds a flag that prose has swallowed, as it would one in backticks or with a space after its dashes.
+func (g grammar) flagInside(prose string) string {
+	for _, match := range dashedWord.FindAllStringSubmatch(prose, -1) {
+		// Between spaces, a dash before "for" or "in" is far likelier punctuation.
+		punctuation := strings.Contains(match[0], " ") && len(match[1]) <= 3 && !strings.HasPrefix(match[0], "--")
+		if flag, _ := g.flag(strings.ToLower(match[1])); flag != nil && (!punctuation || flag.Name == "env") {
+			return flag.Name
+		}
+	}
+	return ""
 }
 
 func (w word) value() string {

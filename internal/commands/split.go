@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -16,6 +15,8 @@ const maxCommand = 4000
 type word struct {
 	text   string
 	quoted bool
+	// unclosed marks a word that opens a quote which never ends. That is harmless only inside a reason.
+	unclosed bool
 }
 
 // Keyboards, phones and word processors each have their own quotes, and people mix them.
@@ -51,25 +52,25 @@ func split(typed string) ([]word, error) {
 			words, text = append(words, word{text: next}), rest
 			continue
 		}
-		quoted, rest, err := cutQuoted(text)
-		if err != nil {
-			return nil, err
+		if quoted, afterQuote, closed := cutQuoted(text); closed {
+			words, text = append(words, word{text: quoted, quoted: true}), afterQuote
+		} else {
+			words, text = append(words, word{text: next, unclosed: true}), rest
 		}
-		words, text = append(words, word{text: quoted, quoted: true}), rest
 	}
 	return words, nil
 }
 
 // unwrapMarkup removes the code or bold marks around a command that was pasted from a message or a runbook.
 func unwrapMarkup(text string) string {
+	// A pasted command may have had more typed after it.
+	if inside, after, closed := strings.Cut(strings.TrimPrefix(text, "`"), "` "); closed && strings.HasPrefix(text, "`") && !strings.Contains(inside, "`") {
+		return inside + " " + after
+	}
 	for _, mark := range []string{"```", "`", "*"} {
 		if len(text) >= 2*len(mark) && strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) {
 			return strings.TrimSpace(text[len(mark) : len(text)-len(mark)])
 		}
-	}
-	// A pasted command may have had more typed after it.
-	if inside, after, closed := strings.Cut(strings.TrimPrefix(text, "`"), "` "); closed && strings.HasPrefix(text, "`") {
-		return inside + " " + after
 	}
 	return text
 }
@@ -86,7 +87,7 @@ func quoteFamily(text string) string {
 
 // cutQuoted reads a quoted word. It ends at the first quote of its family that ends a word,
 // passing over pairs inside it. Failing that, it ends at such a quote of any family.
-func cutQuoted(text string) (quoted, rest string, err error) {
+func cutQuoted(text string) (quoted, rest string, closed bool) {
 	_, width := utf8.DecodeRuneInString(text)
 	inside := text[width:]
 	for _, closers := range []string{quoteFamily(text), strings.Join(quoteFamilies, "")} {
@@ -100,7 +101,7 @@ func cutQuoted(text string) (quoted, rest string, err error) {
 			endsWord := after == "" || following == ' '
 			switch {
 			case endsWord && depth == 0:
-				return strings.TrimSpace(inside[:i]), strings.TrimPrefix(after, " "), nil
+				return strings.TrimSpace(inside[:i]), strings.TrimPrefix(after, " "), true
 			case strings.HasSuffix(inside[:i], " ") && !endsWord:
 				depth++
 			case depth > 0 && !unicode.IsLetter(following):
@@ -108,7 +109,7 @@ func cutQuoted(text string) (quoted, rest string, err error) {
 			}
 		}
 	}
-	return "", "", errors.New("a quote is opened and never closed")
+	return "", "", false
 }
 
 // dashes are what autocorrection makes of "--".

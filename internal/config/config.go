@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -47,9 +46,6 @@ type Environment struct {
 	GCE    *gce.Config   `yaml:"gce"`
 }
 
-// Environment names appear where Slack reads markup, and are typed in any letter case.
-var environmentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,39}$`)
-
 // Load reads a file, given the kinds of resource that exist. Its error has a line for each fault: "FILE:LINE: KEY: cause".
 func Load(path string, kinds []string) (*Config, error) {
 	saved, err := os.ReadFile(path)
@@ -71,7 +67,8 @@ func Load(path string, kinds []string) (*Config, error) {
 	if config.source.checkFile(file); config.source.err() != nil {
 		return nil, config.source.err()
 	}
-	if err := yaml.Unmarshal(text, config); err != nil {
+	// The parser has refused a key given twice. What is left is a key that overrides a merged one.
+	if err := yaml.UnmarshalWithOptions(text, config, yaml.AllowDuplicateMapKey()); err != nil {
 		return nil, config.source.yamlError(err)
 	}
 	config.checkEnvironments(kinds)
@@ -84,7 +81,7 @@ func (c *Config) EnvironmentNames() []string { return slices.Sorted(maps.Keys(c.
 func (c *Config) checkEnvironments(kinds []string) {
 	for _, name := range c.EnvironmentNames() {
 		key := "environments." + name
-		if !environmentName.MatchString(name) {
+		if !policy.EnvironmentName.MatchString(name) {
 			c.source.fault(key, "a name has up to 40 lower-case letters, digits, dots, hyphens and underscores")
 		}
 		for i, pattern := range c.Environments[name].Policy.Protect {

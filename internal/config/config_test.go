@@ -138,3 +138,18 @@ func TestSecretIsResolvedOnlyByTheProgramThatUsesIt(t *testing.T) {
 	_, err = process.NewWorker(t.Context())
 	expect(err, "belay.yaml:21: environments.prod.gce.credentials: the secret file:/secrets/gce.json cannot be read")
 }
+
+func TestKeyOverridesOneThatIsMergedIn(t *testing.T) {
+	base := strings.Replace(sample, "  prod:", "  prod: &prod", 1) + "  dr:\n"
+	const merge, override = "    <<: *prod\n", "    approvers: [U0OTHER00]\n"
+	loaded, err := load(t, base+merge+override)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if dr := loaded.Environments["dr"].Policy; len(dr.Approvers) != 1 || len(dr.Operators) != 2 {
+		t.Errorf("loaded %+v", dr)
+	}
+	if _, err := load(t, base+override+merge); err == nil || !strings.Contains(err.Error(), "approvers is given and then merged in") {
+		t.Errorf("with the merge last: %v", err)
+	}
+}

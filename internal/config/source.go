@@ -146,12 +146,12 @@ func (s *source) entries(key string, node ast.Node) (all []entry) {
 	switch node := s.resolve(node).(type) {
 	case *ast.SequenceNode:
 		for _, merged := range node.Values {
-			all = append(all, s.entries(key, merged)...)
+			all = s.merge(key, all, merged)
 		}
 	case *ast.MappingNode:
 		for _, pair := range node.Values {
 			if pair.Key.IsMergeKey() {
-				all = append(all, s.entries(key, pair.Value)...)
+				all = s.merge(key, all, pair.Value)
 				continue
 			}
 			name := pair.Key.GetToken()
@@ -160,6 +160,17 @@ func (s *source) entries(key string, node ast.Node) (all []entry) {
 		}
 	}
 	return all
+}
+
+// merge refuses a merged key that comes after its namesake: YAML says that the first wins, and the decoder takes the last.
+func (s *source) merge(key string, before []entry, merged ast.Node) []entry {
+	added := s.entries(key, merged)
+	for _, e := range added {
+		if slices.ContainsFunc(before, func(other entry) bool { return other.name == e.name }) {
+			s.fault(key, e.name+" is given and then merged in by <<. Merge it once, before the key that overrides it")
+		}
+	}
+	return append(before, added...)
 }
 
 // resolve looks through anchors, aliases and tags.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"example.com/belay/internal/app"
+	"example.com/belay/internal/demo/page"
 	"example.com/belay/internal/sim/world"
 )
 
@@ -21,8 +24,10 @@ const pace = 600 * time.Millisecond
 
 // Options describe a run of the demo.
 type Options struct {
-	Once bool // stop after the tour
-	Out  io.Writer
+	Once   bool // stop after the tour
+	NoTour bool
+	Listen string // the chat page's address, on loopback
+	Out    io.Writer
 	// WorkerCommand starts a worker, given --config. It must end when its standard input does.
 	WorkerCommand []string
 }
@@ -32,10 +37,20 @@ type stage struct {
 	*world.World
 	bot    *app.Process
 	worker *workerProcess
+	screen *screen
 }
 
-// Run plays the tour, then unless Once stays up until ctx ends.
-func Run(ctx context.Context, options Options) error {
+// Run plays the tour, then serves the chat page until ctx ends.
+func Run(ctx context.Context, options Options) (err error) {
+	// A wrong address is refused now, and not after the tour.
+	var listener net.Listener
+	if !options.Once {
+		if listener, err = page.Listen(options.Listen); err != nil {
+			return err
+		}
+		defer listener.Close()
+	}
+
 	dir, err := os.MkdirTemp("", "belay-demo-")
 	if err != nil {
 		return err
@@ -49,7 +64,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer embedded.Close()
 
-	var s stage
+	s := stage{screen: newScreen(options.Out)}
 	if s.World, err = world.Start(world.Options{Dir: dir, RedisAddr: embedded.Addr(), Pace: pace}); err != nil {
 		return err
 	}
@@ -68,17 +83,35 @@ func Run(ctx context.Context, options Options) error {
 	s.Slack.Connect(bot.URL)
 
 	s.worker = &workerProcess{command: append(options.WorkerCommand, "--config", s.ConfigPath)}
-	if err := s.worker.start(); err != nil {
+	if err := s.worker.Start(); err != nil {
 		return err
 	}
-	defer s.worker.kill()
+	defer s.worker.Kill()
 
-	err = s.playTour(ctx, options.Out)
+	s.screen.heading("Belay demo")
+	s.screen.say("Slack and the clouds are simulated, and nothing is saved. The bot, the queue and the worker are the real ones.")
+	if !options.NoTour {
+		err = s.playTour(ctx)
+	}
 	switch {
 	case errors.Is(err, context.Canceled) && !options.Once:
 		return nil
 	case err != nil:
-		return fmt.Errorf("the tour failed: %w\nThe worker's log:\n%s", err, s.worker.kill())
+		s.worker.Kill()
+		return fmt.Errorf("the tour failed: %w\nThe worker's log:\n%s", err, &s.worker.log)
+	case options.Once:
+		return nil
+	}
+	return s.servePage(ctx, listener)
+}
+
+func (s *stage) servePage(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{Handler: page.New(s.World, s.bot.Audit, s.worker), ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	s.screen.heading("Try it yourself at http://" + listener.Addr().String() + "/")
+	s.screen.say("Ctrl-C stops the demo.")
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,16 +21,10 @@ import (
 const sceneTimeout = time.Minute
 
 // A tour acts in Slack as people would, and checks each result against the simulated cloud's own record.
-type tour struct {
-	*stage
-	screen *screen
-}
+type tour struct{ *stage }
 
-func (s *stage) playTour(ctx context.Context, out io.Writer) error {
-	t := tour{stage: s, screen: newScreen(out)}
-	t.screen.heading("Belay demo")
-	t.screen.say("Slack and the cloud are simulated, and nothing is saved. The bot, the queue and the worker are the real ones.")
-
+func (s *stage) playTour(ctx context.Context) error {
+	t := tour{s}
 	scenes := []struct {
 		title string
 		play  func(context.Context) error

@@ -13,10 +13,10 @@ type workerProcess struct {
 
 	mu      sync.Mutex
 	running *exec.Cmd
-	log     bytes.Buffer
+	log     bytes.Buffer // safe to read after Kill
 }
 
-func (w *workerProcess) start() error {
+func (w *workerProcess) Start() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running != nil {
@@ -37,8 +37,8 @@ func (w *workerProcess) start() error {
 	return nil
 }
 
-// kill gives the worker no chance to tidy up, and returns what it had logged.
-func (w *workerProcess) kill() string {
+// Kill gives the worker no chance to tidy up.
+func (w *workerProcess) Kill() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running != nil {
@@ -46,5 +46,10 @@ func (w *workerProcess) kill() string {
 		_ = w.running.Wait()
 		w.running = nil
 	}
-	return w.log.String()
+}
+
+func (w *workerProcess) Alive() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.running != nil
 }

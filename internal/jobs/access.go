@@ -62,7 +62,7 @@ type Ref struct{ ID, Env string }
 
 // withJob guards a call about one job, which the person must at least be allowed to view from where they are.
 func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref, call func(*Job, policy.Environment) error) error {
-	id := strings.ToLower(ref.ID)
+	id := ref.ID
 	return s.guard(ctx, by, command+" "+id, func(refusal *audit.Entry) error {
 		job, err := load(ctx, s.records, id)
 		switch {
@@ -76,9 +76,9 @@ func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref
 		}
 		refusal.Env, refusal.Job, refusal.State = job.Env, job.ID, string(job.State)
 
-		env, err := s.Policy.Find(job.Env)
+		env, err := s.Policy.Find(s.governing(job))
 		if !by.Clicked {
-			env, err = s.Policy.One(by.Channel, job.Env)
+			env, err = s.Policy.One(by.Channel, s.governing(job))
 		}
 		if err != nil {
 			return err
@@ -91,6 +91,18 @@ func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref
 		}
 		return call(job, env)
 	})
+}
+
+// governing names the job's environment or, if the config has lost that, one whose resources the job may have locked.
+func (s *Service) governing(job *Job) string {
+	if !slices.Contains(s.Policy.Names(), job.Env) && job.Plan != nil {
+		for _, env := range s.Policy {
+			if env.Covers(job.Plan.Target.Scope) {
+				return env.Name
+			}
+		}
+	}
+	return job.Env
 }
 
 func ownerOrAdmin(job *Job, env policy.Environment, by Actor) error {

@@ -102,7 +102,7 @@ func TestQuorumCountsPeopleNotClicks(t *testing.T) {
 	r.Click(world.Approver, id, "approve")
 	contains(t, r.Click(world.Approver, id, "approve"), "already approved")
 	r.Expect(r.Step(id), jobs.AwaitingApproval)
-	contains(t, r.Shown(id), "approved by @approver", "needs 1 approval")
+	contains(t, r.Shown(id), "Approved by @approver", "needs 1 approval")
 	r.Click(world.Lead, id, "approve")
 	r.Expect(r.Run(id), jobs.Succeeded)
 }

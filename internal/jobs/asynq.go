@@ -130,7 +130,7 @@ func (w *Worker) handler(running context.Context) asynq.HandlerFunc {
 
 		if task.Type() == readTask {
 			retries, _ := asynq.GetRetryCount(ctx)
-			return w.answer(ctx, task.Payload(), retries >= readRetries)
+			return w.Answer(ctx, task.Payload(), retries >= readRetries)
 		}
 		var up wakeUp
 		err := json.Unmarshal(task.Payload(), &up)

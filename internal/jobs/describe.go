@@ -50,13 +50,15 @@ func (j *Job) applied() string {
 			sentences = append(sentences, fmt.Sprintf("Applied: “%s”.", run.Title))
 		case run.Progress.Phase == cloud.Failed:
 			sentences = append(sentences, fmt.Sprintf("“%s” was sent and did not finish.", run.Title))
+		case run.Progress.Phase == cloud.NotStarted:
+			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”, and shows no effect of it.", run.Title))
 		case run.Progress.Total > 0:
 			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”, with %s at the last look.", run.Title, run.Counted()))
 		default:
 			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”.", run.Title))
 		}
 	}
-	if run := j.step(); run.Accepted && !run.Done() && run.Progress.Phase != cloud.Failed {
+	if run := j.step(); run.Accepted && run.Progress.Phase == cloud.Working {
 		sentences = append(sentences, "The cloud carries on with it; Belay has stopped watching.")
 	}
 	return cmp.Or(strings.Join(sentences, " "), nothingChanged)

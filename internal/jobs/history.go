@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -94,7 +93,7 @@ func (s *Service) Trail(ctx context.Context, by Actor, envName, jobID string, sp
 				cut = searched > TrailDepth
 				return err
 			}
-			if slices.Contains(visible, entry.Env) && (jobID == "" || strings.EqualFold(entry.Job, jobID)) {
+			if slices.Contains(visible, entry.Env) && (jobID == "" || entry.Job == jobID) {
 				entries = append(entries, entry)
 			}
 		}

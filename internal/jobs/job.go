@@ -159,7 +159,7 @@ func (r *StepRun) InDoubt() bool { return r.Intent != nil && r.Intent.InDoubt }
 func (r *StepRun) Done() bool { return r.Progress.Phase == cloud.Done }
 
 func (r *StepRun) attempt() cloud.Attempt {
-	attempt := cloud.Attempt{Accepted: r.Accepted, Receipt: r.Receipt, Since: r.Since, Last: r.Progress}
+	attempt := cloud.Attempt{Sends: r.Sends, Accepted: r.Accepted, Receipt: r.Receipt, Since: r.Since, Last: r.Progress}
 	if r.Intent != nil {
 		attempt.Token = r.Intent.Token
 	}
@@ -171,6 +171,11 @@ func (j *Job) step() *StepRun { return &j.Steps[j.Current] }
 // planIsFixed reports whether the job is past planning again: recovery then continues the stored steps.
 func (j *Job) planIsFixed() bool {
 	return slices.ContainsFunc(j.Steps, func(r StepRun) bool { return r.Sends > 0 || r.Progress.Phase == cloud.Working })
+}
+
+// Applied reports whether the cloud took on any of the job's steps and was not seen to fail at it.
+func (j *Job) Applied() bool {
+	return slices.ContainsFunc(j.Steps, func(r StepRun) bool { return r.Accepted && r.Progress.Phase != cloud.Failed })
 }
 
 // locks lists the locks that the job holds or queues for.

@@ -39,7 +39,8 @@ func (j *Job) react(now time.Time) bool {
 }
 
 // planned takes a fresh plan: the first, or the one made again with the locks held.
-func (j *Job) planned(now time.Time, plan cloud.Plan, needs policy.Decision) {
+// While another job is ahead for the target, a plan with nothing to change is not yet the answer.
+func (j *Job) planned(now time.Time, plan cloud.Plan, needs policy.Decision, contested bool) {
 	previous, held := j.Plan, j.locks()
 	j.Plan, j.Needs, j.Behind = &plan, needs, ""
 	unchanged := previous != nil && previous.Hash() == plan.Hash()
@@ -56,7 +57,7 @@ func (j *Job) planned(now time.Time, plan cloud.Plan, needs policy.Decision) {
 	j.Approvals = slices.DeleteFunc(j.Approvals, func(a Act) bool { return !slices.Contains(needs.Approvers, a.By.ID) })
 
 	switch {
-	case len(plan.Steps) == 0:
+	case len(plan.Steps) == 0 && !contested:
 		j.Steps, j.Current = nil, 0
 		j.finish(now, Succeeded, "There was nothing to change.")
 	case !j.approved():

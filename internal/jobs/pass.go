@@ -83,7 +83,8 @@ func (p *pass) makePlan(ctx context.Context) error {
 	if refusal != nil {
 		return p.apply(ctx, func(j *Job, now time.Time) { j.refused(now, plan, refusal) })
 	}
-	err = p.apply(ctx, func(j *Job, now time.Time) { j.planned(now, plan, needs) })
+	contested := len(plan.Steps) == 0 && p.job.locks() == nil && len(p.firstInLine(ctx, locksOf(plan), false)) > 0
+	err = p.apply(ctx, func(j *Job, now time.Time) { j.planned(now, plan, needs, contested) })
 	p.replanned = p.job.State == Running
 	return err
 }

@@ -49,8 +49,8 @@ func (s *Service) Ask(ctx context.Context, question Question) error {
 	})
 }
 
-// answer replies to a sealed question. It returns an error only if another try could do better.
-func (w *Worker) answer(ctx context.Context, sealed []byte, lastTry bool) error {
+// Answer replies to a sealed question. It returns an error only if another try could do better.
+func (w *Worker) Answer(ctx context.Context, sealed []byte, lastTry bool) error {
 	var question Question
 	encoded, err := w.Store.Keys.Unseal(readLabel, sealed)
 	if err == nil {

@@ -122,6 +122,9 @@ func (s *Service) Cancel(ctx context.Context, by Actor, ref Ref, reason string) 
 
 // Resolve records what a person found of a job that needs attention, which ends it and frees its locks.
 func (s *Service) Resolve(ctx context.Context, by Actor, ref Ref, succeeded bool, finding string) error {
+	if _, err := load(ctx, s.records, ref.ID); errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrForged) {
+		return s.releaseOrphan(ctx, by, ref, finding)
+	}
 	found := Failed
 	if succeeded {
 		found = Succeeded

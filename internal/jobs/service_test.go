@@ -69,7 +69,7 @@ func TestJobListPutsOpenJobsFirstAndPages(t *testing.T) {
 		finished = append(finished, r.Run(r.Submit(fmt.Sprintf("mig delete gone-%d", i))).ID)
 	}
 	lines := strings.Split(r.Say(world.Viewer, "job list"), "\n")
-	if !strings.HasPrefix(lines[1], oldestOpen) || !strings.HasPrefix(lines[2], finished[20]) || !strings.Contains(lines[21], "--page 2") {
+	if !strings.Contains(lines[1], oldestOpen) || !strings.Contains(lines[2], finished[20]) || !strings.Contains(lines[21], "--page 2") {
 		t.Errorf("page 1:\n%s", strings.Join(lines, "\n"))
 	}
 	contains(t, r.Say(world.Viewer, "job list --page 2"), finished[1], finished[0])

@@ -149,13 +149,15 @@ func (j *Job) deadline() time.Time {
 func (j *Job) callInFlight(now time.Time) bool {
 	run := j.step()
 	unseen := run.InDoubt() || (run.Accepted && run.Progress.Phase == cloud.NotStarted)
-	return unseen && now.Before(run.Intent.NotAfter.Add(settleTime))
+	return unseen && (now.Before(run.Intent.NotAfter.Add(settleTime)) || (run.Progress.Pending && now.Before(j.deadline())))
 }
 
 // stop ends a job short of its goal, first running what its steps ask for on a cancel.
 func (j *Job) stop(now time.Time) {
 	run := j.step()
 	switch {
+	case run.Progress.Pending:
+		j.askForHelp(now, "Time is up, and the cloud has neither applied the call nor dropped it.")
 	case j.cancelling():
 		firstCleanup := len(j.Steps)
 		for _, earlier := range slices.Backward(j.Steps) {

@@ -78,6 +78,9 @@ func (p Period) orAnHour() time.Duration {
 	return time.Duration(p)
 }
 
+// EnvironmentName is the shape of a name. Names appear where Slack reads markup, and are typed in any letter case.
+var EnvironmentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,39}$`)
+
 var (
 	channelID = regexp.MustCompile(`^[CGD][A-Z0-9]{2,}$`)
 	memberID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,}$`)

@@ -171,7 +171,7 @@ func (p Policy) checkProtection(plan cloud.Plan) error {
 	}
 	for _, env := range p {
 		for _, pattern := range env.Protect {
-			if env.covers(plan.Target) && pattern.matches(plan.Target) {
+			if env.Covers(plan.Target.Scope) && pattern.matches(plan.Target) {
 				return Refusef("%s is protected by %q in %s, and this plan would %s it. Only a change to Belay's config lifts that.",
 					plan.Target, string(pattern), env.Name, plan.Harm)
 			}
@@ -180,9 +180,10 @@ func (p Policy) checkProtection(plan cloud.Plan) error {
 	return nil
 }
 
-func (e Environment) covers(target cloud.Target) bool {
+// Covers reports whether the environment reaches the targets of a scope.
+func (e Environment) Covers(scope string) bool {
 	for _, scopes := range e.Scopes {
-		if slices.Contains(scopes, target.Scope) {
+		if slices.Contains(scopes, scope) {
 			return true
 		}
 	}

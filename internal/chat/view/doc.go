@@ -18,7 +18,7 @@ func Doc(doc answer.Doc, slash string) Message {
 		p.line(bold(field.Label), plain("  "+field.Value))
 	}
 	for _, row := range doc.Rows {
-		p.line(bold(row.Name), plain("  "+answer.Clip(row.Line(), maxRow)))
+		p.item(bold(row.Name), plain("  "+answer.Clip(row.Line(), maxRow)))
 	}
 	for _, command := range doc.Commands {
 		p.line(code(slash + " " + command))

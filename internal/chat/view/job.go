@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,15 +26,21 @@ var looks = map[jobs.State]look{
 	jobs.Expired:          {"⌛", "Expired"},
 }
 
-// Job renders a job's message: what changes, what it costs, where it stands, and what to do next.
-// It depends on the job alone, so an unchanged job needs no edit.
+// Job renders a job's message. It depends on the job alone, so an unchanged job needs no edit.
+// Someone who must decide reads the plan first. Everyone else first reads where the job stands.
 func Job(job *jobs.Job, slash string) Message {
 	p := jobPage{job: job, slash: slash}
 	p.heading()
-	p.plan()
-	p.people()
-	p.status()
-	p.whatNext()
+	if job.State == jobs.AwaitingApproval {
+		p.plan()
+		p.people()
+		p.status()
+	} else {
+		p.status()
+		p.whatNext()
+		p.plan()
+		p.people()
+	}
 	p.addButtons()
 	p.note(p.footnote())
 	return p.message(headline(job))
@@ -61,78 +66,23 @@ type jobPage struct {
 
 func (p *jobPage) heading() {
 	job, look := p.job, looks[p.job.State]
-	what, where := job.Call.Command, job.Env
-	if job.Plan != nil {
-		what = job.Call.Verb + " " + job.Plan.Target.Kind + " " + job.Plan.Target.Name
-		where += " · " + job.Plan.Target.Location
-	}
-	p.line(plain(look.icon+" "), bold(look.words+": "+what))
-	p.line(plain(where))
-}
-
-func (p *jobPage) plan() {
-	plan := p.job.Plan
-	if plan == nil {
+	if job.Plan == nil {
+		p.line(plain(look.icon+" "), bold(look.words+": "+job.Call.Command+" in "+job.Env))
 		return
 	}
-	if p.job.Replaced != nil && !p.job.State.Final() {
-		p.line(plain("⚠️ "), bold("The plan changed"), plain(" because live state did, so no earlier approval counts. "+difference(*p.job.Replaced, *plan)))
-	}
-	for _, change := range plan.Changes {
-		p.line(plain(change.Field+"  "), bold(change.From+" → "+change.To))
-	}
-	if !p.job.State.Final() || len(plan.Steps) == 0 {
-		p.line(plain(strings.Join(plan.Impact, " ")))
-	}
-	if p.job.State.Final() {
-		return
-	}
-	if len(plan.Deletes) > 0 {
-		p.line(bold("Deletes"), plain("  "+answer.Some(plan.Deletes, jobs.DeletesShown)))
-	}
-	for _, warning := range plan.Warnings {
-		p.line(plain("⚠️ " + warning))
-	}
-	if plan.NoUndo != "" {
-		p.line(bold("Cannot be undone."), plain(" "+plan.NoUndo))
-	}
-}
-
-// difference says how a plan differs from the one it replaces.
-func difference(old, now cloud.Plan) string {
-	var was []string
-	if old.Target.ID != now.Target.ID {
-		was = append(was, "it was for another "+old.Target.Kind+" of the same name")
-	}
-	for _, change := range old.Changes {
-		if !slices.Contains(now.Changes, change) {
-			was = append(was, "it was "+change.String())
-		}
-	}
-	added := slices.DeleteFunc(slices.Clone(now.Deletes), func(name string) bool { return slices.Contains(old.Deletes, name) })
-	if len(added) > 0 {
-		was = append(was, "it did not delete "+answer.Some(added, jobs.DeletesShown))
-	}
-	spared := slices.DeleteFunc(slices.Clone(old.Deletes), func(name string) bool { return slices.Contains(now.Deletes, name) })
-	if len(spared) > 0 {
-		was = append(was, "it also deleted "+answer.Some(spared, jobs.DeletesShown))
-	}
-	if old.Risk != now.Risk {
-		was = append(was, "its risk was "+string(old.Risk))
-	}
-	if len(was) == 0 {
-		return "Its steps are different."
-	}
-	return "Before, " + strings.Join(was, "; ") + "."
+	target := job.Plan.Target
+	p.line(plain(look.icon+" "), bold(fmt.Sprintf("%s: %s %s %s in %s", look.words, job.Call.Verb, target.Kind, target.Name, job.Env)))
 }
 
 func (p *jobPage) people() {
 	spans := []span{plain("Asked by "), mention(p.job.Requester.ID)}
-	for _, approval := range p.job.Approvals {
-		spans = append(spans, plain(" · approved by "), mention(approval.By.ID), plain(" "), clock(approval.At))
+	if p.job.Reason != "" {
+		spans = append(spans, plain(": "), italic("“"+p.job.Reason+"”"))
 	}
 	p.line(spans...)
-	p.quote(p.job.Reason)
+	for _, approval := range p.job.Approvals {
+		p.line(plain("Approved by "), mention(approval.By.ID), plain(" at "), clock(approval.At))
+	}
 }
 
 func (p *jobPage) status() {
@@ -140,7 +90,7 @@ func (p *jobPage) status() {
 	switch job.State {
 	case jobs.AwaitingApproval:
 		missing := job.Needs.Approvals - len(job.Approvals)
-		p.line(plain(fmt.Sprintf("This is %s, and needs %s by ", riskWords(job.Plan.Risk), answer.Count(missing, "approval"))), clock(job.ExpiresAt), plain("."))
+		p.line(bold(riskWords[job.Plan.Risk]), plain(": needs "+answer.Count(missing, "approval")+" by "), clock(job.ExpiresAt))
 		if len(job.Needs.Approvers) < job.Needs.Approvals {
 			p.line(plain(fmt.Sprintf("⚠️ %s has only %s besides the person who asked.", job.Env, answer.Count(len(job.Needs.Approvers), "approver"))))
 		}
@@ -161,12 +111,7 @@ func (p *jobPage) status() {
 	}
 }
 
-func riskWords(risk cloud.Risk) string {
-	if risk == cloud.Routine {
-		return "a change"
-	}
-	return string(risk)
-}
+var riskWords = map[cloud.Risk]string{cloud.Routine: "Routine", cloud.Disruptive: "Disruptive", cloud.Destructive: "Destructive"}
 
 func (p *jobPage) steps() {
 	for i, run := range p.job.Steps {
@@ -186,7 +131,7 @@ func (p *jobPage) steps() {
 			if run.Progress.Total > 0 {
 				p.line(plain(fmt.Sprintf("%s %s · %s", bar(run.Progress), run.Counted(), answer.Duration(run.SeenAt.Sub(run.Since)))))
 			}
-			p.line(plain(run.Progress.Note))
+			p.line(italic(run.Progress.Note))
 		}
 	}
 }
@@ -204,18 +149,9 @@ func (p *jobPage) whatNext() {
 		p.line(code(p.slash + " job resolve " + job.ID + ` succeeded --reason "…"`))
 		p.line(code(p.slash + " job resolve " + job.ID + ` failed --reason "…"`))
 	}
-	if job.Plan == nil {
-		return
-	}
-	applied := slices.ContainsFunc(job.Steps, func(run jobs.StepRun) bool { return run.Accepted && run.Progress.Phase != cloud.Failed })
-	if job.Plan.Undo != nil && (applied || !job.State.Final()) {
+	if job.State.Final() && job.Applied() && job.Plan.Undo != nil {
 		// The environment is spelled out, since this line gets copied to other channels.
 		p.line(plain("Undo: "), code(p.slash+" "+job.Plan.Undo.Command+" --env "+job.Env))
-	}
-	if job.State != jobs.Succeeded || job.Plan.Harm != cloud.Destroy {
-		for _, to := range job.Plan.Links {
-			p.line(link(to))
-		}
 	}
 }
 

@@ -34,8 +34,7 @@ type span = slack.RichTextSectionElement
 
 // A page is a message under construction: lines of rich text, then buttons, then a footer.
 type page struct {
-	lines   []slack.RichTextElement
-	open    *slack.RichTextSection // the last of lines, if more may join it
+	parts   []slack.RichTextElement
 	spent   int
 	dropped int
 	buttons []slack.BlockElement
@@ -43,23 +42,52 @@ type page struct {
 }
 
 // line adds a line, if there is room. Nil spans are left out.
+// Lines are joined by newlines within one part, as Slack's own editor joins them.
 func (p *page) line(spans ...span) {
-	line := slack.NewRichTextSection(present(spans)...)
-	if len(line.Elements) == 0 || !p.fits(line) {
-		return
+	if line := p.admit(spans); line != nil {
+		if section, ok := p.last().(*slack.RichTextSection); ok {
+			section.Elements = slices.Concat(section.Elements, []span{plain("\n")}, line.Elements)
+		} else {
+			p.parts = append(p.parts, line)
+		}
 	}
-	// Lines are joined by newlines within one section, as Slack's own editor joins them.
-	if p.open != nil {
-		p.open.Elements = append(append(p.open.Elements, plain("\n")), line.Elements...)
-		return
-	}
-	p.open, p.lines = line, append(p.lines, line)
 }
 
-func (p *page) quote(text string) {
-	if quote := (&slack.RichTextQuote{Type: slack.RTEQuote, Elements: []span{plain(text)}}); text != "" && p.fits(quote) {
-		p.open, p.lines = nil, append(p.lines, quote)
+// aside adds a line that a bar sets apart.
+func (p *page) aside(spans ...span) {
+	if line := p.admit(spans); line != nil {
+		if quote, ok := p.last().(*slack.RichTextQuote); ok {
+			quote.Elements = slices.Concat(quote.Elements, []span{plain("\n")}, line.Elements)
+		} else {
+			p.parts = append(p.parts, &slack.RichTextQuote{Type: slack.RTEQuote, Elements: line.Elements})
+		}
 	}
+}
+
+// item adds a bullet, whose indent keeps a list readable when its lines wrap.
+func (p *page) item(spans ...span) {
+	if line := p.admit(spans); line != nil {
+		if list, ok := p.last().(*slack.RichTextList); ok {
+			list.Elements = append(list.Elements, line)
+		} else {
+			p.parts = append(p.parts, slack.NewRichTextList(slack.RTEListBullet, 0, line))
+		}
+	}
+}
+
+func (p *page) last() slack.RichTextElement {
+	if len(p.parts) == 0 {
+		return nil
+	}
+	return p.parts[len(p.parts)-1]
+}
+
+// admit returns the spans as a line, or nil if there are none or they do not fit.
+func (p *page) admit(spans []span) *slack.RichTextSection {
+	if line := slack.NewRichTextSection(present(spans)...); len(line.Elements) > 0 && p.fits(line) {
+		return line
+	}
+	return nil
 }
 
 // fits takes a line out of the budget, or counts it as dropped.
@@ -87,7 +115,7 @@ func (p *page) message(notification string) Message {
 	if p.dropped > 0 {
 		p.note("Slack has no room for " + answer.Count(p.dropped, "more line") + ".")
 	}
-	blocks := []slack.Block{slack.NewRichTextBlock("", p.lines...)}
+	blocks := []slack.Block{slack.NewRichTextBlock("", p.parts...)}
 	if len(p.buttons) > 0 {
 		blocks = append(blocks, slack.NewActionBlock("", p.buttons...))
 	}
@@ -109,9 +137,10 @@ func styled(text string, style *slack.RichTextSectionTextStyle) span {
 	return slack.NewRichTextSectionTextElement(answer.Clip(text, maxSpan), style)
 }
 
-func plain(text string) span { return styled(text, nil) }
-func bold(text string) span  { return styled(text, &slack.RichTextSectionTextStyle{Bold: true}) }
-func code(text string) span  { return styled(text, &slack.RichTextSectionTextStyle{Code: true}) }
+func plain(text string) span  { return styled(text, nil) }
+func bold(text string) span   { return styled(text, &slack.RichTextSectionTextStyle{Bold: true}) }
+func italic(text string) span { return styled(text, &slack.RichTextSectionTextStyle{Italic: true}) }
+func code(text string) span   { return styled(text, &slack.RichTextSectionTextStyle{Code: true}) }
 
 func mention(user string) span { return slack.NewRichTextSectionUserElement(user, nil) }
 

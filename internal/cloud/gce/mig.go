@@ -156,6 +156,13 @@ func receiptOf(op *compute.Operation) string {
 	return op.Name
 }
 
+func unfinished(op *compute.Operation) bool { return op != nil && op.Status != "DONE" }
+
+// tookEffect reports whether an operation shows that its call was applied. GCE may answer a resend with a finished stand-in.
+func tookEffect(op *compute.Operation, a cloud.Attempt) bool {
+	return op != nil && !unfinished(op) && a.Sends == 1
+}
+
 // latestVMError says why VMs are not coming up. It is only a hint, so a failure to read it is passed over.
 func (c *Client) latestVMError(ctx context.Context, r ref, since time.Time) string {
 	all, _ := c.vmErrors(ctx, r)

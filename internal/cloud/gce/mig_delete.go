@@ -74,10 +74,10 @@ func (o *deleteOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, 
 		}
 		return failure, nil
 	}
-	// If the reply was lost and the operation cannot be found, every VM leaving at once is the sign.
-	emptying := a.Token != "" && vms.deleting > 0 && vms.deleting == vms.total
-	if op == nil && !a.Accepted && !emptying {
-		return cloud.Progress{Phase: cloud.NotStarted}, nil
+	if op == nil && !a.Accepted {
+		// Every VM leaving at once may be a call whose reply was lost, or only a resize to 0.
+		emptying := a.Token != "" && vms.deleting > 0 && vms.deleting == vms.total
+		return cloud.Progress{Phase: cloud.NotStarted, Pending: emptying}, nil
 	}
 	progress.Count = max(o.VMs-int(vms.total), 0)
 	return progress, nil

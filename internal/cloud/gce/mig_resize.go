@@ -138,8 +138,8 @@ func (o *resizeOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, 
 		if progress.Phase == cloud.Working && a.Last.Phase == cloud.Working && progress.Count == a.Last.Count {
 			progress.Note = o.client.latestVMError(ctx, o.Group, a.Since)
 		}
-	case group.TargetSize == o.From && a.Last.Phase != cloud.Working:
-		progress.Phase = cloud.NotStarted
+	case group.TargetSize == o.From && a.Last.Phase != cloud.Working && !tookEffect(op, a):
+		progress.Phase, progress.Pending = cloud.NotStarted, unfinished(op)
 	default:
 		progress.Note = fmt.Sprintf("Something else set the size of %s to %d meanwhile.", o.Group.Name, group.TargetSize)
 	}

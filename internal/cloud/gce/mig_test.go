@@ -9,6 +9,7 @@ import (
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/sim/apptest"
+	"example.com/belay/internal/sim/fault"
 	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/world"
 )
@@ -122,4 +123,28 @@ func TestDeletePlanListsEveryPageOfVMs(t *testing.T) {
 	if plan := r.Step(r.Submit("mig delete large")).Plan; len(plan.Deletes) != 1100 {
 		t.Errorf("the plan deletes %d VMs", len(plan.Deletes))
 	}
+}
+
+func TestNameKeepsItsProjectAndNothingElseOfALink(t *testing.T) {
+	r := newRig(t)
+	r.Expect(r.Run(r.Submit("mig resize acme-dr/zones/europe-west1-b/instanceGroupManagers/web 4")), jobs.Failed, "does not cover the project acme-dr")
+	r.Expect(r.Run(r.Submit("mig resize https://me:marked@example.com/x/details/europe-west1-b/web?token=marked 3")), jobs.Succeeded)
+	r.ExpectNoLeaks("marked")
+}
+
+func TestGroupThatIsEmptyingIsNotMistakenForOneBeingDeleted(t *testing.T) {
+	r := newRig(t)
+	r.GCE.SetVMTime(time.Minute)
+	r.GCE.SetSize("web", 0)
+	r.GCE.Faults.Add(fault.Rule{Match: gcesim.IsMutation, Times: 1, Status: 503})
+	r.Expect(r.Finish(r.Submit("mig delete web")), jobs.Succeeded, "web is gone")
+}
+
+func TestResizeThatIsRevertedBeforeTheFirstLookFails(t *testing.T) {
+	r := newRig(t)
+	id := r.Submit("mig resize web 9")
+	r.Step(id)
+	r.Pass(time.Minute)
+	r.GCE.SetSize("web", 2)
+	r.Expect(r.Step(id), jobs.Failed, "set the size of web to 2")
 }

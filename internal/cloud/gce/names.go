@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	namePattern   = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
-	regionPattern = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
-	zonePattern   = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+-[a-z0-9]+$`)
+	namePattern    = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
+	projectPattern = regexp.MustCompile(`^[a-z][-a-z0-9.:]*$`)
+	regionPattern  = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
+	zonePattern    = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+-[a-z0-9]+$`)
 )
 
 // A Zone is a name such as europe-west1-b.
@@ -53,7 +54,7 @@ func (r ref) regional() bool { return regionPattern.MatchString(r.Location) }
 func (r ref) place() string { return r.Project + "/" + r.Location }
 
 func (r ref) console() answer.Link {
-	return answer.Link{Label: "Open in the Console", URL: fmt.Sprintf(
+	return answer.Link{Label: "Console", URL: fmt.Sprintf(
 		"https://console.cloud.google.com/compute/instanceGroups/details/%s/%s?project=%s", r.Location, r.Name, url.QueryEscape(r.Project))}
 }
 
@@ -74,7 +75,7 @@ func parseRef(text, collection string) (ref, error) {
 		r = ref{Project: parts[0], Location: parts[1], Name: parts[2]}
 	case n >= 4 && parts[n-2] == strings.ToLower(collection):
 		r.Location, r.Name = parts[n-3], parts[n-1]
-		if n >= 6 {
+		if n >= 5 {
 			r.Project = parts[n-5]
 		}
 	case n >= 4 && parts[n-3] == "details":
@@ -83,10 +84,27 @@ func parseRef(text, collection string) (ref, error) {
 	if !namePattern.MatchString(r.Name) {
 		return r, fmt.Errorf("%q is not a name in GCE, which has letters, digits and hyphens, and starts with a letter", text)
 	}
+	if r.Project != "" && (r.Location == "" || !projectPattern.MatchString(r.Project)) {
+		return r, fmt.Errorf("%q does not name a project and a location", text)
+	}
 	if r.Location != "" && !zonePattern.MatchString(r.Location) && !r.regional() {
 		return r, fmt.Errorf("%q in %q is not a zone or a region", r.Location, text)
 	}
 	return r, nil
+}
+
+// String writes as much as is known, in a form that parseRef reads.
+func (r ref) String() string {
+	return strings.TrimLeft(r.Project+"/"+r.Location+"/"+r.Name, "/")
+}
+
+// A migName keeps only the part of what was typed that names the group. A pasted link may carry far more.
+type migName string
+
+func (n *migName) UnmarshalText(text []byte) error {
+	r, err := parseRef(string(text), "instanceGroupManagers")
+	*n = migName(r.String())
+	return err
 }
 
 // placeArgs say where to look.
@@ -107,7 +125,7 @@ func (a placeArgs) location() string { return cmp.Or(string(a.Zone), string(a.Re
 
 // migArgs name one managed instance group.
 type migArgs struct {
-	Name string `arg:"" json:"name" help:"The group: its name, ZONE/NAME, or a link to it."`
+	Name migName `arg:"" json:"name" help:"The group: its name, ZONE/NAME, or a link to it."`
 	placeArgs
 }
 
@@ -118,7 +136,7 @@ func (a migArgs) Validate() error {
 
 // given is all that the arguments say of the group. They must not contradict each other.
 func (a migArgs) given() (ref, error) {
-	r, err := parseRef(a.Name, "instanceGroupManagers")
+	r, err := parseRef(string(a.Name), "instanceGroupManagers")
 	if err = cmp.Or(err, a.placeArgs.Validate()); err != nil {
 		return r, err
 	}

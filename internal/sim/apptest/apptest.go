@@ -4,6 +4,7 @@ package apptest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http/httptest"
@@ -57,7 +58,8 @@ func New(t testing.TB, options Options) *Rig {
 	if options.Redis == nil {
 		options.Redis = storetest.Start(t)
 	}
-	options.World.Dir, options.World.RedisAddr, options.World.Now, options.World.Pace = t.TempDir(), options.Redis.Addr, r.Now, Pace
+	options.World.Dir, options.World.RedisAddr, options.World.Now = t.TempDir(), options.Redis.Addr, r.Now
+	options.World.Pace = cmp.Or(options.World.Pace, Pace)
 	var err error
 	r.World, err = world.Start(options.World)
 	r.Must(err)
@@ -66,15 +68,21 @@ func New(t testing.TB, options Options) *Rig {
 		r.Must(r.EditConfig(old, replacement))
 	}
 
+	r.Restart()
+	return r
+}
+
+// Restart replaces the bot and the worker with ones that read the config afresh.
+func (r *Rig) Restart() {
+	r.t.Helper()
 	r.Bot = r.open()
 	ingress, err := r.Bot.NewBot()
 	r.Must(err)
 	server := httptest.NewServer(ingress)
-	t.Cleanup(server.Close)
+	r.t.Cleanup(server.Close)
 	r.ingress, r.BotURL = ingress, server.URL
 	r.Slack.Connect(server.URL)
 	r.StartWorker()
-	return r
 }
 
 // Must ends the test on an error.

@@ -48,6 +48,13 @@ type Mutation struct {
 	Size      int    `json:"size"`
 }
 
+func (m Mutation) String() string {
+	if m.Method == "resize" {
+		return fmt.Sprint("resize ", m.Group, " ", m.Size)
+	}
+	return m.Method + " " + m.Group
+}
+
 // AddGroup adds a group that is stable at once. It replaces a namesake in the same project and
 // location, under a new id. It panics on a name or location that the service would not accept.
 func (s *Server) AddGroup(spec Group) {

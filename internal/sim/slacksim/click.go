@@ -58,21 +58,38 @@ func (s *Server) Click(ctx context.Context, userID, channelID, ts, actionID stri
 	return s.Send(ctx, request)
 }
 
+// ClickAsSeen presses a button as a client drew it, though the message may have changed since.
+func (s *Server) ClickAsSeen(ctx context.Context, userID, channelID, ts string, button Button) (Ack, error) {
+	request, err := s.clickRequest(userID, channelID, ts, func([]Button) (Button, error) { return button, nil })
+	if err != nil {
+		return Ack{}, err
+	}
+	return s.Send(ctx, request)
+}
+
 // ClickRequest returns a signed click on a button that the user sees now.
 // Sent after the message has changed, it is the click of a stale client.
 func (s *Server) ClickRequest(userID, channelID, ts, actionID string) (Request, error) {
+	return s.clickRequest(userID, channelID, ts, func(buttons []Button) (Button, error) {
+		if i := slices.IndexFunc(buttons, func(b Button) bool { return b.ActionID == actionID }); i >= 0 {
+			return buttons[i], nil
+		}
+		return Button{}, fmt.Errorf("message %s in %s has no button %q", ts, channelID, actionID)
+	})
+}
+
+func (s *Server) clickRequest(userID, channelID, ts string, choose func([]Button) (Button, error)) (Request, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.find(channelID, ts)
 	if m == nil || !m.shownTo(userID) {
 		return Request{}, fmt.Errorf("%s sees no message %s in %s", userID, ts, channelID)
 	}
-	buttons := m.Buttons()
-	i := slices.IndexFunc(buttons, func(b Button) bool { return b.ActionID == actionID })
-	if i < 0 {
-		return Request{}, fmt.Errorf("message %s in %s has no button %q", ts, channelID, actionID)
+	button, err := choose(m.Buttons())
+	if err != nil {
+		return Request{}, err
 	}
-	payload, err := json.Marshal(s.clickPayload(userID, m, buttons[i]))
+	payload, err := json.Marshal(s.clickPayload(userID, m, button))
 	if err != nil {
 		return Request{}, err
 	}

@@ -1,4 +1,4 @@
-// Package world is everything around Belay, simulated on loopback: a Slack workspace, a cloud,
+// Package world is everything around Belay, simulated on loopback: a Slack workspace, the clouds,
 // and a config file that points at them. The demo and the tests share it.
 package world
 
@@ -34,13 +34,6 @@ const (
 	AuditChannel   = "C0AUDIT000"
 )
 
-// Where prod's groups are.
-const (
-	Project = "acme-prod"
-	Zone    = "europe-west1-b"
-	Region  = "europe-west1"
-)
-
 //go:embed belay.yaml
 var configTemplate string
 
@@ -50,29 +43,53 @@ type Options struct {
 	RedisAddr string
 	Now       func() time.Time // nil means time.Now
 	// Pace is how long a VM takes to come or go, and an operation to take effect.
-	Pace       time.Duration
-	Unverified gcesim.Unverified
+	Pace time.Duration
+
+	// Each cloud's choices among the behaviours that its vendor does not document.
+	GCE gcesim.Unverified
 }
 
 // A World is running until Close.
 type World struct {
 	Slack      *slacksim.Server
 	GCE        *gcesim.Server
+	Clouds     []Cloud
 	ConfigPath string
 	// Secrets holds every credential in the world, so that a test can look for them where they must not be.
 	Secrets []string
 
-	servers []*httptest.Server
+	servers      []*httptest.Server
+	files        map[string]string // to be written beside the config
+	placeholders []string          // of the config's template, each followed by its value
 }
 
 // Start serves the simulators and writes the config.
 func Start(options Options) (*World, error) {
-	w := &World{ConfigPath: filepath.Join(options.Dir, "belay.yaml")}
-	key, botToken, signingSecret := rand.Text()+rand.Text(), "xoxb-"+rand.Text(), rand.Text()
+	w := &World{
+		ConfigPath: filepath.Join(options.Dir, "belay.yaml"), files: map[string]string{},
+		placeholders: []string{"$DIR", options.Dir, "$REDIS", options.RedisAddr},
+	}
+	w.newSecret("key", "")
+	w.startSlack(options)
+	w.Clouds = []Cloud{w.startGCE(options)}
+	for _, cloud := range w.Clouds {
+		cloud.Stock()
+	}
 
-	slackURL := w.serve(func(url string) http.Handler {
+	w.files["belay.yaml"] = strings.NewReplacer(w.placeholders...).Replace(configTemplate)
+	for name, content := range w.files {
+		if err := os.WriteFile(filepath.Join(options.Dir, name), []byte(content), 0o600); err != nil {
+			w.Close()
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func (w *World) startSlack(options Options) {
+	w.serve("$SLACK", func(url string) http.Handler {
 		w.Slack = slacksim.New(slacksim.Config{
-			URL: url, BotToken: botToken, SigningSecret: signingSecret, Now: options.Now,
+			URL: url, BotToken: w.newSecret("bot-token", "xoxb-"), SigningSecret: w.newSecret("signing-secret", ""), Now: options.Now,
 			Users: []slacksim.User{
 				{ID: Operator, Name: "operator"}, {ID: Approver, Name: "approver"}, {ID: Lead, Name: "lead"},
 				{ID: Viewer, Name: "viewer"}, {ID: Guest, Name: "guest"},
@@ -84,51 +101,32 @@ func Start(options Options) (*World, error) {
 		})
 		return w.Slack
 	})
-	gceURL := w.serve(func(url string) http.Handler {
-		w.GCE = newGCE(url, options)
-		return w.GCE
-	})
-
-	w.Secrets = []string{key, botToken, signingSecret, "PRIVATE KEY"}
-	config := strings.NewReplacer("$DIR", options.Dir, "$REDIS", options.RedisAddr, "$SLACK", slackURL, "$GCE", gceURL).Replace(configTemplate)
-	var err error
-	for name, content := range map[string]string{
-		"belay.yaml": config, "key": key, "bot-token": botToken, "signing-secret": signingSecret, "gce.json": string(w.GCE.Credentials()),
-	} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(options.Dir, name), []byte(content), 0o600))
-	}
-	if err != nil {
-		w.Close()
-		return nil, err
-	}
-	return w, nil
 }
 
-func newGCE(url string, options Options) *gcesim.Server {
-	gce := gcesim.New(gcesim.Config{
-		URL: url, Projects: []string{Project}, Now: options.Now,
-		OperationTime: options.Pace, VMTime: options.Pace, Unverified: options.Unverified,
-	})
-	for _, group := range []gcesim.Group{
-		{Name: "web", Location: Zone, Template: "web-v41", Size: 2},
-		{Name: "batch", Location: Zone, Template: "batch-v7", Size: 3},
-		{Name: "db-main", Location: Zone, Template: "db-v3", Size: 2},
-		{Name: "api", Location: Region, Template: "api-v12", Size: 3},
-	} {
-		group.Project = Project
-		gce.AddGroup(group)
-	}
-	return gce
+// newSecret makes a credential, for the config to read from a file of that name.
+func (w *World) newSecret(file, prefix string) string {
+	secret := prefix + rand.Text() + rand.Text()
+	w.files[file], w.Secrets = secret, append(w.Secrets, secret)
+	return secret
 }
 
-// serve starts a simulator that needs to know its own address.
-func (w *World) serve(build func(url string) http.Handler) (url string) {
+// serve starts a simulator that needs to know its own address, which the config gets in place of placeholder.
+func (w *World) serve(placeholder string, build func(url string) http.Handler) {
 	server := httptest.NewUnstartedServer(nil)
-	url = "http://" + server.Listener.Addr().String()
+	url := "http://" + server.Listener.Addr().String()
 	server.Config.Handler = build(url)
 	server.Start()
-	w.servers = append(w.servers, server)
-	return url
+	w.servers, w.placeholders = append(w.servers, server), append(w.placeholders, placeholder, url)
+}
+
+// Cloud returns the cloud of that name, or nil.
+func (w *World) Cloud(name string) Cloud {
+	for _, cloud := range w.Clouds {
+		if cloud.Name() == name {
+			return cloud
+		}
+	}
+	return nil
 }
 
 // EditConfig replaces a piece of the config, for the programs that start afterwards.

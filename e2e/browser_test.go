@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"context"
+	"syscall"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"example.com/belay/internal/sim/browser"
+)
+
+// newest is the message of the latest job.
+const newest = "#messages > :nth-last-child(1 of [data-state])"
+
+func visitDemo(t *testing.T) (*program, *browser.Tab) {
+	t.Helper()
+	demo := startProgram(t, "belay", "demo", "--no-tour")
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	url, err := demo.await(ctx, `Try it yourself at (\S+)\n`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The demo has a worker and a folder of its own to clear away.
+	t.Cleanup(func() {
+		_ = demo.cmd.Process.Signal(syscall.SIGINT)
+		_ = demo.cmd.Wait()
+	})
+	tab := browser.Open(t, url, 1360, 800)
+	tab.Await("body[data-user=operator] .simulation", "Slack and the clouds are simulated")
+	return demo, tab
+}
+
+func become(tab *browser.Tab, person string) {
+	tab.Click("#people label:has([value=" + person + "])")
+	tab.Await("body[data-user="+person+"]", "")
+}
+
+func TestBrowserVisitorSeesAJobSurviveItsWorker(t *testing.T) {
+	t.Parallel()
+	demo, tab := visitDemo(t)
+
+	tab.Click("#examples button[title*='mig resize web +2']")
+	tab.Await("[data-name=web] .vm.starting", "")
+	tab.Await(newest+"[data-state=succeeded]", "web has 4 of 4 VMs running")
+
+	tab.Focus("#command")
+	tab.Type(`mig resize web 1 --reason "traffic is back to normal"` + kb.Enter)
+	tab.Await(newest+"[data-state=awaiting_approval]", "4 → 1")
+	tab.Click(newest + " [data-action=approve]")
+	tab.Await(".private", "You cannot approve your own request")
+
+	become(tab, "guest")
+	if private := tab.Eval(`document.querySelectorAll(".private").length`); private != "0" {
+		t.Errorf("the guest sees %s of the operator's private replies", private)
+	}
+	tab.Click(newest + " [data-action=approve]")
+	tab.Await(".private", "You have no role in prod")
+
+	become(tab, "approver")
+	tab.Await(newest+" summary", "mentions you")
+	tab.Screenshot("demo")
+	tab.Click(newest + " summary")
+	tab.Await(newest+" .thread .message", "Needs approval")
+	tab.Click("[name=slow]")
+	tab.Click("[name=ambush]")
+	tab.Click(newest + " [data-action=approve]")
+
+	tab.Await("#no-worker:not([hidden])", "No worker is running")
+	tab.Await("[data-name=web] .vm.leaving", "")
+	tab.Click("#start-worker")
+	tab.Await(newest+"[data-state=running]", "of 3 VMs removed")
+	tab.Click("#theme")
+	tab.Screenshot("demo-dark")
+	tab.Click("[name=slow]")
+	tab.Await(newest+"[data-state=succeeded]", "web has 1 of 1 VM running")
+	tab.Await(".applied", "Applied 2 changes, last resize web 1")
+	tab.Await("#audit li:first-child", "succeeded")
+	tab.Click("#verify")
+	tab.Await("#toast", "The audit chain is intact")
+
+	_ = demo.cmd.Process.Signal(syscall.SIGINT)
+	if err := demo.cmd.Wait(); err != nil {
+		t.Errorf("after Ctrl-C: %v", err)
+	}
+	tab.Await("#offline:not([hidden])", "The demo has stopped")
+}
+
+func TestBrowserVisitorNeedsNoMouse(t *testing.T) {
+	t.Parallel()
+	_, tab := visitDemo(t)
+	const markup = `<img src=x onerror=alert(1)> <!channel>`
+
+	tab.Focus("#theme")
+	tab.Type("/whoami" + kb.Enter)
+	tab.Await(".private", "You are @operator")
+	tab.Type("/belay mig delete batch --reason " + markup + kb.Enter)
+	tab.Await(newest+" em", markup)
+	tab.Type("draft" + kb.ArrowUp + kb.ArrowUp + kb.ArrowUp)
+	recalled := tab.Eval("command.value")
+	if tab.Type(kb.ArrowDown + kb.ArrowDown); recalled != "/whoami" || tab.Eval("command.value") != "draft" {
+		t.Errorf("the history went back to %q, and forward to %q", recalled, tab.Eval("command.value"))
+	}
+
+	// A change behind Belay's back voids the approval.
+	tab.Focus("[data-name=batch] button")
+	tab.Type(kb.Enter)
+	tab.Await("#toast", "Belay was not told")
+	tab.Focus("#people :checked")
+	tab.Type(kb.ArrowRight)
+	tab.Await("body[data-user=approver]", "")
+	approve := func(keys string) {
+		tab.Focus(newest + " [data-action=approve]")
+		tab.Type(kb.Enter)
+		tab.Await("dialog[open]", "Approve a destructive change?")
+		tab.Type(keys)
+		tab.Await("dialog:not([open])", "")
+	}
+	approve(kb.Escape)
+	approve(kb.Tab + kb.Enter)
+	tab.Await(newest+"[data-state=awaiting_approval]", "The plan changed")
+	if approvals := tab.Eval(`audit.innerText.match(/approved/g).length`); approvals != "1" {
+		t.Errorf("%s approvals were sent, and one was confirmed", approvals)
+	}
+
+	tab.Focus("[name=fail]")
+	tab.Type(" ")
+	approve(kb.Tab + kb.Enter)
+	tab.Await(newest, "GCE answered 503")
+	tab.Await(newest+"[data-state=succeeded]", "batch is gone")
+	tab.Await("#clouds:not(:has([data-name=batch]))", "")
+	tab.Focus("#restock")
+	tab.Type(kb.Enter)
+	tab.Await("[data-name=batch]", "size 3")
+}

@@ -1,0 +1,85 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/jobs"
+)
+
+// plan shows what changes, what that costs and where, set apart from the rest of the message.
+func (p *jobPage) plan() {
+	job, plan := p.job, p.job.Plan
+	if plan == nil {
+		return
+	}
+	if job.Replaced != nil && !job.State.Final() {
+		p.line(plain("⚠️ "), bold("The plan changed"), plain(" with live state, so no earlier approval counts. "+difference(*job.Replaced, *plan)))
+	}
+	for _, change := range plan.Changes {
+		// A change that was not made must not look like one that was.
+		if job.State.Retryable() {
+			p.aside(plain("Planned: " + change.String()))
+		} else {
+			p.aside(plain(change.Field+"  "), bold(change.From+" → "+change.To))
+		}
+	}
+	if !job.State.Final() || len(plan.Steps) == 0 {
+		p.aside(plain(strings.Join(plan.Impact, " ")))
+	}
+	if !job.State.Final() {
+		p.costs(plan)
+	}
+	where := []span{plain(plan.Target.Location)}
+	if job.State != jobs.Succeeded || plan.Harm != cloud.Destroy {
+		for _, to := range plan.Links {
+			where = append(where, plain(" · "), link(to))
+		}
+	}
+	p.aside(where...)
+}
+
+func (p *jobPage) costs(plan *cloud.Plan) {
+	if len(plan.Deletes) > 0 {
+		p.aside(plain("Gone with it: " + answer.Some(plan.Deletes, jobs.DeletesShown)))
+	}
+	for _, warning := range plan.Warnings {
+		p.aside(plain("⚠️ " + warning))
+	}
+	switch {
+	case plan.NoUndo != "":
+		p.aside(bold("Cannot be undone."), plain(" "+plan.NoUndo))
+	case plan.Undo != nil:
+		p.aside(plain("Undo: "), code(plan.Undo.Command))
+	}
+}
+
+// difference says how a plan differs from the one it replaces.
+func difference(old, now cloud.Plan) string {
+	var was []string
+	if old.Target.ID != now.Target.ID {
+		was = append(was, "it was for another "+old.Target.Kind+" of the same name")
+	}
+	for _, change := range old.Changes {
+		if !slices.Contains(now.Changes, change) {
+			was = append(was, "it was "+change.String())
+		}
+	}
+	added := slices.DeleteFunc(slices.Clone(now.Deletes), func(name string) bool { return slices.Contains(old.Deletes, name) })
+	if len(added) > 0 {
+		was = append(was, "it did not delete "+answer.Some(added, jobs.DeletesShown))
+	}
+	spared := slices.DeleteFunc(slices.Clone(old.Deletes), func(name string) bool { return slices.Contains(now.Deletes, name) })
+	if len(spared) > 0 {
+		was = append(was, "it also deleted "+answer.Some(spared, jobs.DeletesShown))
+	}
+	if old.Risk != now.Risk {
+		was = append(was, "its risk was "+string(old.Risk))
+	}
+	if len(was) == 0 {
+		return "Its steps are different."
+	}
+	return "Before, " + strings.Join(was, "; ") + "."
+}

@@ -1,0 +1,32 @@
+package page
+
+import "example.com/belay/internal/sim/world"
+
+// A person is someone whom the visitor can be.
+type person struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Can  string `json:"can"`
+}
+
+var people = []person{
+	{world.Operator, "operator", "asks for changes"},
+	{world.Approver, "approver", "approves them"},
+	{world.Guest, "guest", "has no role"},
+}
+
+// An example is a command to click, and the point that it makes.
+type example struct {
+	Command string `json:"command"`
+	Shows   string `json:"shows"`
+}
+
+var examples = []example{
+	{"mig resize web +2", "A scale-up runs at once"},
+	{`mig resize web 1 --reason "traffic is back to normal"`, "A scale-down needs a second person"},
+	{"mig delete db-main", "A protected group is refused"},
+	{"mig delete europe-west1/api --dry-run", "A plan, with nothing changed"},
+	{"mig list", "Live state, for your eyes only"},
+	{"job list", "What is under way"},
+	{"help", "Everything else"},
+}

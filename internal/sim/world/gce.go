@@ -1,0 +1,81 @@
+package world
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/sim/fault"
+	"example.com/belay/internal/sim/gcesim"
+)
+
+// Where prod's groups are.
+const (
+	Project = "acme-prod"
+	Zone    = "europe-west1-b"
+	Region  = "europe-west1"
+)
+
+// GCE names the simulated Compute Engine among the clouds.
+const GCE = "GCE"
+
+func (w *World) startGCE(options Options) Cloud {
+	w.serve("$GCE", func(url string) http.Handler {
+		w.GCE = gcesim.New(gcesim.Config{
+			URL: url, Projects: []string{Project}, Now: options.Now,
+			OperationTime: options.Pace, VMTime: options.Pace, Unverified: options.GCE,
+		})
+		return w.GCE
+	})
+	w.files["gce.json"] = string(w.GCE.Credentials())
+	w.Secrets = append(w.Secrets, "PRIVATE KEY")
+	return gceCloud{w.GCE}
+}
+
+type gceCloud struct{ sim *gcesim.Server }
+
+func (gceCloud) Name() string                    { return GCE }
+func (gceCloud) IsMutation(r *http.Request) bool { return gcesim.IsMutation(r) }
+func (c gceCloud) Faults() *fault.Injector       { return c.sim.Faults }
+func (c gceCloud) SetPace(pace time.Duration)    { c.sim.SetVMTime(pace) }
+
+func (c gceCloud) Stock() {
+	for _, group := range []gcesim.Group{
+		{Name: "web", Location: Zone, Template: "web-v41", Size: 2},
+		{Name: "batch", Location: Zone, Template: "batch-v7", Size: 3},
+		{Name: "db-main", Location: Zone, Template: "db-v3", Size: 2},
+		{Name: "api", Location: Region, Template: "api-v12", Size: 3},
+	} {
+		group.Project = Project
+		c.sim.AddGroup(group)
+	}
+}
+
+func (c gceCloud) Applied() (applied []string) {
+	for _, m := range c.sim.Mutations() {
+		applied = append(applied, m.String())
+	}
+	return applied
+}
+
+func (c gceCloud) Resources() (resources []Resource) {
+	states := map[string]MemberState{"NONE": Running, "CREATING": Coming, "DELETING": Going}
+	for _, group := range c.sim.Groups() {
+		resource := Resource{Kind: "mig", Name: group.Name, Detail: fmt.Sprintf("size %d · %s", group.TargetSize, group.Location)}
+		for _, vm := range group.VMs {
+			resource.Members = append(resource.Members, Member{vm.Name, states[vm.Action]})
+		}
+		resources = append(resources, resource)
+	}
+	return resources
+}
+
+func (c gceCloud) Meddle(_, name string) string {
+	group, exists := c.sim.Group(name)
+	if !exists {
+		return ""
+	}
+	c.sim.SetSize(name, group.TargetSize+1)
+	return fmt.Sprintf("Someone resized %s to %s in the Console.", name, answer.Count(group.TargetSize+1, "VM"))
+}
