@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/belay/internal/app"
+	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/sim/apptest"
 	"example.com/belay/internal/sim/fault"
@@ -25,6 +27,7 @@ import (
 type provider struct {
 	name string // among the world's clouds
 	// variants are the ways in which the real service might behave. Every case must hold in each.
+	// The one called "likely" meets a mishap at each call, and the others at each mutation.
 	variants map[string]world.Options
 	cases    []verbCase
 }
@@ -41,7 +44,8 @@ type verbCase struct {
 	repeats bool
 }
 
-var providers = []provider{gce}
+// providers gains one from the init function of each provider's file.
+var providers []provider
 
 // mishaps are what can befall one call to a cloud.
 var mishaps = map[string]func(*apptest.Rig) fault.Rule{
@@ -80,11 +84,15 @@ func TestConformance(t *testing.T) {
 					t.Parallel()
 					s := subject{provider: p, verbCase: c, variant: variant, redis: storetest.Start(t)}
 					s.plansWithoutMutating(t)
-					for call := range s.appliesOnce(t) {
-						for name, mishap := range mishaps {
-							s.survives(t, call, name, mishap)
+					for call, mutates := range s.appliesOnce(t) {
+						for what, mishap := range mishaps {
+							// A read leaves nothing behind, so it is all one whether it landed.
+							if mutates || (name == "likely" && !strings.Contains(what, "after it lands")) {
+								s.survives(t, call, what, mishap)
+							}
 						}
 					}
+					s.undoes(t)
 				})
 			}
 		}
@@ -148,17 +156,21 @@ func (s subject) plansWithoutMutating(t *testing.T) {
 	})
 }
 
-// appliesOnce runs the case undisturbed, and returns how many calls that takes.
-func (s subject) appliesOnce(t *testing.T) (calls int) {
+// appliesOnce runs the case undisturbed, and returns for each call that it takes whether it is a mutation.
+func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 	s.trial(t, "undisturbed", nil, func(t testing.TB, r *apptest.Rig) {
 		if s.reached(r.World) && !s.repeats {
 			t.Fatal("the cloud starts in the goal state, so the case would prove nothing")
 		}
-		var counted atomic.Int32
-		r.Cloud(s.name).Faults().Add(fault.Rule{Hook: func(*http.Request) { counted.Add(1) }})
+		var mu sync.Mutex
+		stopCounting := r.Cloud(s.name).Faults().Add(fault.Rule{Hook: func(call *http.Request) {
+			mu.Lock()
+			defer mu.Unlock()
+			calls = append(calls, r.Cloud(s.name).IsMutation(call))
+		}})
 		before := len(r.Cloud(s.name).Applied())
 		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
-		calls = int(counted.Load())
+		stopCounting()
 		r.Deliver()
 		r.ExpectNoLeaks()
 		if s.repeats {
@@ -171,6 +183,32 @@ func (s subject) appliesOnce(t *testing.T) (calls int) {
 		}
 	})
 	return calls
+}
+
+// undoes holds a plan to what it says of its inverse.
+func (s subject) undoes(t *testing.T) {
+	s.trial(t, "undo", nil, func(t testing.TB, r *apptest.Rig) {
+		plan := r.Finish(r.Submit(s.command)).Plan
+		if (plan.Undo == nil) == (plan.NoUndo == "") {
+			t.Fatalf("the plan must give an undo or say why there is none: %v, %q", plan.Undo, plan.NoUndo)
+		}
+		if plan.Undo == nil || strings.Contains(plan.Undo.Command, "[redacted]") {
+			return
+		}
+		undo := r.Finish(r.Submit(plan.Undo.Command))
+		r.Expect(undo, jobs.Succeeded)
+		if undo.Plan.Risk != plan.UndoRisk {
+			t.Errorf("the undo is %s, and the plan said %s", undo.Plan.Risk, plan.UndoRisk)
+		}
+		for _, change := range undo.Plan.Changes {
+			if !slices.Contains(plan.Changes, cloud.FieldChange{Field: change.Field, From: change.To, To: change.From}) {
+				t.Errorf("the undo changes %s, which is not the inverse of any of %v", change, plan.Changes)
+			}
+		}
+		if len(undo.Plan.Changes) != len(plan.Changes) {
+			t.Errorf("the undo changes %v, after %v", undo.Plan.Changes, plan.Changes)
+		}
+	})
 }
 
 func (s subject) survives(t *testing.T, call int, name string, mishap func(*apptest.Rig) fault.Rule) {

@@ -5,6 +5,8 @@ import (
 	"example.com/belay/internal/sim/world"
 )
 
+func init() { providers = append(providers, gce) }
+
 var gce = provider{
 	name: world.GCE,
 	variants: map[string]world.Options{

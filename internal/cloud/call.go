@@ -17,7 +17,7 @@ type Call struct {
 	Command string `json:"command"`
 }
 
-// NewCall encodes arguments. Fields tagged `sensitive` are redacted in its Command.
+// NewCall encodes arguments. Its Command has each field as fmt writes it, or redacted if it is tagged `sensitive`.
 func NewCall(kind, verb string, args Args) *Call {
 	words := []string{kind, verb}
 	var flags []string
@@ -35,8 +35,10 @@ func NewCall(kind, verb string, args Args) *Call {
 			continue
 		}
 		for _, word := range spell(field, given) {
-			if flags = append(flags, "--"+flagName(field)); given.Kind() != reflect.Bool {
+			if flags = append(flags, "--"+flagName(field)); reflect.Indirect(given).Kind() != reflect.Bool {
 				flags = append(flags, word)
+			} else if word == "false" {
+				flags[len(flags)-1] += "=false"
 			}
 		}
 	}
@@ -56,7 +58,7 @@ func spell(field reflect.StructField, value reflect.Value) []string {
 		return words
 	}
 	word := fmt.Sprint(reflect.Indirect(value))
-	if word == "" || strings.ContainsFunc(word, unicode.IsSpace) {
+	if word == "" || strings.ContainsFunc(word, unicode.IsSpace) || strings.HasPrefix(word, "--") {
 		word = `"` + word + `"`
 	}
 	return []string{word}

@@ -41,8 +41,8 @@ type Verb struct {
 	Risk    Risk
 	NewArgs func() Args
 
-	Plan func(context.Context, Client, json.RawMessage) (Plan, error)       // nil for a read
-	Read func(context.Context, Client, json.RawMessage) (answer.Doc, error) // nil for a change
+	Plan func(context.Context, Client, json.RawMessage, Occasion) (Plan, error)       // nil for a read
+	Read func(context.Context, Client, json.RawMessage, Occasion) (answer.Doc, error) // nil for a change
 }
 
 // argsOf lets a verb be declared with its argument struct, while parsers fill in a pointer to it.
@@ -67,11 +67,14 @@ func (v Verb) Example(examples ...string) Verb {
 	return v
 }
 
-func bind[C Client, A Args, R Plan | answer.Doc](run func(C, context.Context, A) (R, error)) func(context.Context, Client, json.RawMessage) (R, error) {
-	return func(ctx context.Context, client Client, stored json.RawMessage) (result R, err error) {
+func bind[C Client, A Args, R Plan | answer.Doc](run func(C, context.Context, A) (R, error)) func(context.Context, Client, json.RawMessage, Occasion) (R, error) {
+	return func(ctx context.Context, client Client, stored json.RawMessage, occasion Occasion) (result R, err error) {
 		var args A
 		if err := json.Unmarshal(stored, &args); err != nil {
 			return result, &Error{Message: "The stored arguments could not be read.", Cause: err}
+		}
+		if wants, ok := any(&args).(interface{ setOccasion(Occasion) }); ok {
+			wants.setOccasion(occasion)
 		}
 		own, ok := client.(C)
 		if !ok {

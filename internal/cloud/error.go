@@ -14,6 +14,7 @@ const (
 	Permanent Class = iota // nothing was applied, and asking again will not help
 	Transient              // nothing was applied, and asking again may help
 	Unknown                // a mutation may have been applied; a read can simply be repeated
+	Ended                  // like Unknown, but the call is over, so the next read tells whether it was applied
 )
 
 // An Error has a message that is fit for Slack, and a cause that is for the log alone.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 
 	"example.com/belay/internal/answer"
 )
@@ -18,6 +19,12 @@ const (
 	Disruptive  Risk = "disruptive"  // restarts or removes capacity
 	Destructive Risk = "destructive" // deletes a resource or stateful data, or cannot be undone
 )
+
+// Above reports whether a risk is greater than another.
+func (r Risk) Above(other Risk) bool {
+	order := []Risk{Routine, Disruptive, Destructive}
+	return slices.Index(order, r) > slices.Index(order, other)
+}
 
 // A Harm is something that a plan may not do to a protected resource.
 type Harm string
@@ -38,10 +45,21 @@ type Plan struct {
 	Warnings []string      `json:"warnings,omitempty"`
 	Links    []answer.Link `json:"links,omitempty"`
 
-	Undo   *Call  `json:"undo,omitempty"`
-	NoUndo string `json:"no_undo,omitempty"` // why Undo is nil
+	Facts Facts `json:"facts,omitzero"`
+
+	// Undo plans, right after this plan has run, the same Changes with From and To swapped.
+	Undo     *Call  `json:"undo,omitempty"`
+	UndoRisk Risk   `json:"undo_risk,omitempty"` // of that plan
+	NoUndo   string `json:"no_undo,omitempty"`   // why Undo is nil
 	// Absolute is the request with every relative value worked out, for a retry. Nil: the request as it was.
 	Absolute *Call `json:"absolute,omitempty"`
+}
+
+// Facts are what policy rules may ask about a plan, besides its terms.
+type Facts struct {
+	VMs         int               `json:"vms,omitempty"`         // that it creates, deletes, restarts, moves or takes out of service
+	Labels      map[string]string `json:"labels,omitempty"`      // of the target; a tag has the value ""
+	Description string            `json:"description,omitempty"` // of the target
 }
 
 // Terms are the part of a plan that an approval binds. If they change, the approval is void.

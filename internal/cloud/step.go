@@ -13,6 +13,14 @@ type Step struct {
 	Input   json.RawMessage `json:"input"`
 	Timeout time.Duration   `json:"timeout"`
 	Resend  Resend          `json:"resend"`
+	// CallTimeout bounds Start, for a call that blocks. Zero means 30 s.
+	CallTimeout time.Duration `json:"call_timeout,omitempty"`
+	// Persistent tries until the step's deadline, instead of giving up after a few errors.
+	Persistent bool `json:"persistent,omitempty"`
+	// Remember is stored once the cloud has accepted the step, or it is found done, for a later plan to recall.
+	// Keys are shared by all environments, so each begins with its target's scope and id.
+	Remember map[string]string `json:"remember,omitempty"`
+	Forget   []string          `json:"forget,omitempty"` // keys to drop once the step is done
 	// OnCancel runs if the job is cancelled after the cloud accepted this step. Later steps' run first.
 	OnCancel *Step `json:"on_cancel,omitempty"`
 }
@@ -30,7 +38,8 @@ const (
 	ResendNever Resend = "never"
 )
 
-// An Op is one cloud mutation and the wait for its effect. Its exported fields are its step's input.
+// An Op is one cloud mutation and the wait for its effect, or only a wait: then Check never reports NotStarted.
+// Its exported fields are its step's input.
 type Op interface {
 	// Check reads the cloud. An error means that it could not tell, never that the mutation failed.
 	Check(ctx context.Context, a Attempt) (Progress, error)

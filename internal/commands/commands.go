@@ -83,6 +83,9 @@ func (r *Runner) Run(ctx context.Context, origin Origin, typed string) Reply {
 
 // parse returns the action that the text asks for; or none, and the help or correction to give.
 func (r *Runner) parse(typed string) (action, answer.Doc) {
+	if typedPassword.MatchString(invisible.ReplaceAllString(typed, "")) {
+		return nil, passwordRefusal
+	}
 	words, err := split(typed)
 	if err != nil {
 		return nil, mistake(err, "help")

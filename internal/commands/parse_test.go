@@ -170,3 +170,18 @@ func TestNoWordIsDroppedFromAnyText(t *testing.T) {
 		}
 	})
 }
+
+func TestPasswordIsRefusedWithoutBeingRepeated(t *testing.T) {
+	for _, typed := range []string{
+		"host add --password marked", "host ad —password=marked x", "mig list --PASSWORD 'marked", "mig list --pass\u200bword marked word",
+		"host add http://root:marked@192.0.2.7", "mig resize web 4 --reason x `--password marked`",
+	} {
+		act, doc := offlineRunner().parse(typed)
+		if text := strings.Join(doc.Text, " "); act != nil || !strings.Contains(text, "rotate it") || strings.Contains(text, "marked") {
+			t.Errorf("%s gives %q", typed, text)
+		}
+	}
+	if act, doc := offlineRunner().parse("mig resize reset-password 4 --reason the password service - pass 2"); act == nil {
+		t.Errorf("a name and a reason give %q", doc.Text)
+	}
+}

@@ -95,6 +95,7 @@ type Job struct {
 	Request
 	CreatedAt time.Time    `json:"created_at"`
 	RetryOf   string       `json:"retry_of,omitempty"`
+	Seed      string       `json:"seed,omitempty"`      // of a retry: the first job's id
 	Inherited []cloud.Step `json:"inherited,omitempty"` // steps that the retried job had finished
 
 	State State     `json:"state"`
@@ -126,20 +127,22 @@ type Job struct {
 
 	version int           // of the stored record
 	events  []audit.Entry // made by transitions, and not yet committed
+	notes   []note        // likewise
 }
 
 // A StepRun is a step and what has become of it.
 type StepRun struct {
 	cloud.Step
-	Cleanup  bool           `json:"cleanup,omitempty"` // it is another step's OnCancel
-	Since    time.Time      `json:"since,omitzero"`
-	Intent   *Intent        `json:"intent,omitempty"`
-	Sends    int            `json:"sends,omitempty"`
-	Accepted bool           `json:"accepted,omitempty"`
-	Receipt  string         `json:"receipt,omitempty"`
-	GaveUp   string         `json:"gave_up,omitempty"` // why it will not be sent again
-	Progress cloud.Progress `json:"progress,omitzero"`
-	SeenAt   time.Time      `json:"seen_at,omitzero"` // when Progress last changed
+	Cleanup   bool           `json:"cleanup,omitempty"` // it is another step's OnCancel
+	Since     time.Time      `json:"since,omitzero"`
+	Intent    *Intent        `json:"intent,omitempty"`
+	Sends     int            `json:"sends,omitempty"`
+	Accepted  bool           `json:"accepted,omitempty"`
+	Receipt   string         `json:"receipt,omitempty"`
+	LastError string         `json:"last_error,omitempty"` // of a send
+	GaveUp    string         `json:"gave_up,omitempty"`    // why it will not be sent again
+	Progress  cloud.Progress `json:"progress,omitzero"`
+	SeenAt    time.Time      `json:"seen_at,omitzero"` // when Progress last changed
 }
 
 // An Intent is stored before each mutation, so that no call is made that recovery would not know of.

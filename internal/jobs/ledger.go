@@ -87,6 +87,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 	write.Include(extra)
 	after := snapshotOf(job)
 	index(&write, before.state, job)
+	l.writeNotes(&write, job.notes)
 	moveLocks(&write, before.locks, job)
 	if !bytes.Equal(before.content, after.content) {
 		markChanged(&write, job, l.Now())
@@ -98,7 +99,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 	for _, entry := range job.events {
 		l.logEntry(ctx, entry)
 	}
-	job.events = nil
+	job.events, job.notes = nil, nil
 	job.version++
 	l.wakeNextInLine(ctx, before.locks, after.locks)
 	return nil

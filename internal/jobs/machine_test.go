@@ -185,3 +185,18 @@ func TestBackoffGrowsIsBoundedAndDiffersByJob(t *testing.T) {
 		t.Error("two jobs wait alike")
 	}
 }
+
+func TestCallThatEndedInAnErrorIsJudgedByTheNextRead(t *testing.T) {
+	add := step("add", cloud.ResendIfNotStarted)
+	add.Persistent = true
+	job := started(new(Job), add)
+	for range 2 * maxAttempts {
+		if !job.checked(noon, see(cloud.NotStarted), "token") {
+			t.Fatalf("send %d was not made", job.step().Sends+1)
+		}
+		job.sendFailed(noon, &cloud.Error{Class: cloud.Ended})
+	}
+	if job.checked(noon, see(cloud.Working), ""); !job.step().Accepted {
+		t.Error("what the failed call left behind was not adopted")
+	}
+}

@@ -75,7 +75,7 @@ func (p *pass) takeLocks(ctx context.Context) error {
 }
 
 func (p *pass) makePlan(ctx context.Context) error {
-	plan, err := p.plan(ctx, p.job.Request)
+	plan, err := p.plan(ctx, p.job.Request, p.job.seed())
 	if err != nil {
 		return p.readFailed(ctx, err, (*Job).planFailed)
 	}

@@ -82,10 +82,12 @@ func (w *Worker) read(ctx context.Context, question Question) (answer.Doc, error
 		return answer.Doc{}, err
 	}
 	if verb.Read != nil {
-		doc, err := callCloud(ctx, planTimeout, func(ctx context.Context) (answer.Doc, error) { return verb.Read(ctx, client, question.Call.Args) })
+		doc, err := callCloud(ctx, planTimeout, func(ctx context.Context) (answer.Doc, error) {
+			return verb.Read(ctx, client, question.Call.Args, cloud.Occasion{Recall: w.recall})
+		})
 		return doc.Page(question.Page), err
 	}
-	plan, err := w.plan(ctx, question.Request)
+	plan, err := w.plan(ctx, question.Request, jobID(question.Trigger, 0))
 	if err != nil {
 		return answer.Doc{}, err
 	}

@@ -72,7 +72,7 @@ func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *J
 }
 
 func (j *Job) retry(request Request) *Job {
-	retry := &Job{Request: request, RetryOf: j.ID, Inherited: j.Inherited}
+	retry := &Job{Request: request, RetryOf: j.ID, Seed: j.seed(), Inherited: j.Inherited}
 	retry.Trigger, retry.Env, retry.Call = "retry of "+j.ID, j.Env, j.Call
 	retry.Reason, retry.Timeout = cmp.Or(request.Reason, j.Reason), cmp.Or(request.Timeout, j.Timeout)
 	if request.Requester.Clicked {

@@ -28,6 +28,8 @@ func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bo
 
 	switch {
 	case seen.Phase == cloud.Done:
+		j.remember(run)
+		j.forget(run)
 		j.record(now, Actor{}, "step_done", run.Title+": "+seen.Note)
 		j.goToStep(now, j.Current+1)
 	case seen.Phase == cloud.Failed && run.InDoubt():
@@ -70,7 +72,7 @@ func (j *Job) intend(now time.Time, token string) bool {
 	if run.Intent != nil {
 		token = run.Intent.Token
 	}
-	run.Intent = &Intent{Token: token, NotAfter: now.Add(callTimeout), InDoubt: true, Resent: run.InDoubt()}
+	run.Intent = &Intent{Token: token, NotAfter: now.Add(cmp.Or(run.CallTimeout, callTimeout)), InDoubt: true, Resent: run.InDoubt()}
 	run.Sends++
 	j.record(now, Actor{}, "intent", fmt.Sprintf("%s (attempt %d, token %s)", run.Title, run.Sends, token))
 	j.Due = now
@@ -80,7 +82,9 @@ func (j *Job) intend(now time.Time, token string) bool {
 // accepted notes that the cloud has the call.
 func (j *Job) accepted(now time.Time, receipt string) {
 	run := j.step()
-	run.Intent.InDoubt, run.Accepted, run.Receipt, run.GaveUp = false, true, receipt, ""
+	run.Intent.InDoubt, run.Accepted, run.Receipt = false, true, receipt
+	run.GaveUp, run.LastError = "", ""
+	j.remember(run)
 	j.record(now, Actor{}, "accepted", strings.TrimSuffix(run.Title+": "+receipt, ": "))
 	j.Due = now
 }
@@ -88,16 +92,21 @@ func (j *Job) accepted(now time.Time, receipt string) {
 // sendFailed takes Start's error. A definite one clears the doubt about this call, but not about an earlier one.
 func (j *Job) sendFailed(now time.Time, err *cloud.Error) {
 	run := j.step()
-	if run.Intent != nil && err.Class != cloud.Unknown {
-		run.Intent.InDoubt = run.Intent.Resent
+	switch {
+	case run.Intent == nil || run.Intent.Resent || err.Class == cloud.Unknown:
+	case err.Class == cloud.Ended:
+		run.Intent.NotAfter = now.Add(-settleTime)
+	default:
+		run.Intent.InDoubt = false
 	}
 	j.record(now, Actor{}, "call_failed", run.Title+": "+err.Message)
 	switch {
 	case err.Class == cloud.Permanent:
 		run.GaveUp, j.Due = err.Message, now
-	case run.Sends >= maxAttempts:
+	case run.Sends >= maxAttempts && !run.Persistent:
 		run.GaveUp, j.Due = fmt.Sprintf("%s Belay gave up after %d attempts.", err.Message, run.Sends), now
 	default:
+		run.LastError = err.Message
 		j.retryLater(now, err, run.Sends)
 	}
 }
@@ -173,7 +182,7 @@ func (j *Job) stop(now time.Time) {
 	case run.GaveUp != "":
 		j.finish(now, Failed, run.GaveUp+" "+j.applied())
 	default:
-		cause := strings.TrimSpace("It timed out after " + answer.Duration(now.Sub(j.StartedAt)) + ". " + cmp.Or(run.Progress.Note, j.Trouble))
+		cause := strings.TrimSpace("It timed out after " + answer.Duration(now.Sub(j.StartedAt)) + ". " + cmp.Or(run.Progress.Note, j.Trouble, run.LastError))
 		j.finish(now, Failed, cause+" "+j.applied())
 	}
 }

@@ -83,12 +83,14 @@ func (w *Worker) verb(request Request) (cloud.Verb, cloud.Client, error) {
 	return verb, client, nil
 }
 
-func (w *Worker) plan(ctx context.Context, request Request) (cloud.Plan, error) {
+func (w *Worker) plan(ctx context.Context, request Request, seed string) (cloud.Plan, error) {
 	verb, client, err := w.verb(request)
 	if err != nil {
 		return cloud.Plan{}, err
 	}
-	return callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) { return verb.Plan(ctx, client, request.Call.Args) })
+	return callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) {
+		return verb.Plan(ctx, client, request.Call.Args, cloud.Occasion{Seed: seed, Reason: request.Reason, Recall: w.recall})
+	})
 }
 
 func (w *Worker) op(job *Job) (cloud.Op, error) {

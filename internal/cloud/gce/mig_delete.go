@@ -21,7 +21,7 @@ func (c *Client) planDelete(ctx context.Context, args migArgs) (cloud.Plan, erro
 	}
 
 	plan := c.plan(group)
-	plan.Risk, plan.Harm = cloud.Destructive, cloud.Destroy
+	plan.Risk, plan.Harm, plan.Facts.VMs = cloud.Destructive, cloud.Destroy, len(vms)
 	for _, vm := range vms {
 		plan.Deletes = append(plan.Deletes, lastPart(vm.Instance))
 	}

@@ -78,7 +78,11 @@ func (c *Client) planResize(ctx context.Context, args resizeArgs) (cloud.Plan, e
 
 	plan.Steps, plan.Undo = []cloud.Step{step}, args.to(from)
 	plan.Changes = []cloud.FieldChange{{Field: "size", From: fmt.Sprint(from), To: fmt.Sprint(to)}}
+	plan.Facts.VMs, plan.UndoRisk = int(max(to-from, from-to)), cloud.Routine
 	if to > from {
+		if plan.UndoRisk = cloud.Disruptive; len(group.stateLostWithVMs(nil)) > 0 {
+			plan.UndoRisk = cloud.Destructive
+		}
 		plan.Impact = []string{"Creates " + answer.Count(to-from, "VM") + "."}
 		return plan, nil
 	}

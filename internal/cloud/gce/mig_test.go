@@ -128,7 +128,7 @@ func TestDeletePlanListsEveryPageOfVMs(t *testing.T) {
 func TestNameKeepsItsProjectAndNothingElseOfALink(t *testing.T) {
 	r := newRig(t)
 	r.Expect(r.Run(r.Submit("mig resize acme-dr/zones/europe-west1-b/instanceGroupManagers/web 4")), jobs.Failed, "does not cover the project acme-dr")
-	r.Expect(r.Run(r.Submit("mig resize https://me:marked@example.com/x/details/europe-west1-b/web?token=marked 3")), jobs.Succeeded)
+	r.Expect(r.Run(r.Submit("mig resize https://marked@example.com/x/details/europe-west1-b/web?token=marked 3")), jobs.Succeeded)
 	r.ExpectNoLeaks("marked")
 }
 

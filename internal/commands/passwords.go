@@ -1,0 +1,19 @@
+package commands
+
+import (
+	"regexp"
+
+	"example.com/belay/internal/answer"
+)
+
+// typedPassword finds a password flag on any verb, or a password in a URL. It is tried before
+// anything is parsed, so that no other complaint about the command can quote it.
+var typedPassword = regexp.MustCompile(`(?i)(^|[^\pL\pN-])(--|[-–—―])pass(word|wd)?\b|://[^\s/@]*:[^\s/]*@`)
+
+var passwordRefusal = answer.Doc{
+	Title: "That command had a password in it, so nothing was done",
+	Text: []string{
+		"Belay has not stored or logged it, but it has passed through Slack: rotate it.",
+		"Put the new one in the worker's config, and name it with --login.",
+	},
+}
