@@ -47,9 +47,9 @@ func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding 
 // locksWith lists the environment's locks that a job holds or queues for.
 func (s *Service) locksWith(ctx context.Context, id string, env policy.Environment) (locks []string, err error) {
 	keys := s.Store.Redis.Scan(ctx, 0, store.Key("lock", "*"), 10_000).Iterator()
-	for keys.Next(ctx) {
-		lock := strings.TrimPrefix(keys.Val(), store.Key("lock", ""))
-		if scope, _, _ := strings.Cut(lock, " "); env.Covers(scope) && s.Store.Redis.ZScore(ctx, keys.Val(), id).Err() == nil {
+	for key := range keys.Vals(ctx) {
+		lock := strings.TrimPrefix(key, store.Key("lock", ""))
+		if scope, _, _ := strings.Cut(lock, " "); env.Covers(scope) && s.Store.Redis.ZScore(ctx, key, id).Err() == nil {
 			locks = append(locks, lock)
 		}
 	}

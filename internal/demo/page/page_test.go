@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -30,18 +29,14 @@ func serve(t *testing.T) (*apptest.Rig, string) {
 	return r, server.URL
 }
 
-func send(t *testing.T, request *http.Request) (status int, body string) {
+func send(t *testing.T, request *http.Request) (status int) {
 	t.Helper()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if response.Header.Get("Content-Type") == "text/event-stream" {
-		return response.StatusCode, ""
-	}
-	text, _ := io.ReadAll(response.Body)
-	return response.StatusCode, string(text)
+	return response.StatusCode
 }
 
 func request(t *testing.T, method, address string, form url.Values) *http.Request {
@@ -80,7 +75,7 @@ func TestOnlyThePageItselfIsAnswered(t *testing.T) {
 				req.Header.Set(name, value)
 			}
 		}
-		if status, _ := send(t, req); status != tc.want {
+		if status := send(t, req); status != tc.want {
 			t.Errorf("%+v got %d", tc, status)
 		}
 	}

@@ -12,7 +12,10 @@ import (
 
 // refusalOf sends a request that the real client would not.
 func (c *cloud) refusalOf(client *http.Client, method, path string) error {
-	reply := must(client.Do(must(http.NewRequestWithContext(c.t.Context(), method, c.url+path, nil))))
+	reply, err := client.Do(must(http.NewRequestWithContext(c.t.Context(), method, c.url+path, nil)))
+	if err != nil {
+		return err
+	}
 	defer reply.Body.Close()
 	return googleapi.CheckResponse(reply)
 }

@@ -62,7 +62,10 @@ func recorded(t *testing.T, sources map[string]string) shape {
 
 func (c *cloud) shapeOf(t *testing.T, method, path string) shape {
 	request := must(http.NewRequestWithContext(t.Context(), method, c.url+"/compute/v1/projects/shop/"+path, nil))
-	reply := must(c.client.Do(request))
+	reply, err := c.client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	equal(t, "status", reply.StatusCode, http.StatusOK)
 	sent := shape{}
