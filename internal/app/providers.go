@@ -2,14 +2,19 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/cloud/cloudstack"
+	"example.com/belay/internal/cloud/decort"
 	"example.com/belay/internal/cloud/gce"
 	"example.com/belay/internal/config"
 )
 
 // Catalogue lists every kind that Belay manages.
-func Catalogue() cloud.Catalogue { return gce.Kinds() }
+func Catalogue() cloud.Catalogue {
+	return slices.Concat(gce.Kinds(), cloudstack.Kinds(), decort.Kinds())
+}
 
 // A provider is one cloud as an environment configures it.
 type provider struct {
@@ -21,6 +26,12 @@ func providers(env config.Environment) map[string]provider {
 	configured := map[string]provider{}
 	if c := env.GCE; c != nil {
 		configured[gce.Provider] = provider{c.Scopes(), func(ctx context.Context) (cloud.Client, error) { return gce.Open(ctx, *c) }}
+	}
+	if c := env.CloudStack; c != nil {
+		configured[cloudstack.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return cloudstack.Open(*c) }}
+	}
+	if c := env.DECORT; c != nil {
+		configured[decort.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return decort.Open(*c) }}
 	}
 	return configured
 }

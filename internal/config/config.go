@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/belay/internal/chat"
+	"example.com/belay/internal/cloud/cloudstack"
+	"example.com/belay/internal/cloud/decort"
 	"example.com/belay/internal/cloud/gce"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
@@ -42,8 +44,10 @@ type Limits struct {
 
 // An Environment is its rules, and the providers that it reaches. A provider left out is nil.
 type Environment struct {
-	Policy policy.Config `yaml:",inline"`
-	GCE    *gce.Config   `yaml:"gce"`
+	Policy     policy.Config      `yaml:",inline"`
+	GCE        *gce.Config        `yaml:"gce"`
+	CloudStack *cloudstack.Config `yaml:"cloudstack"`
+	DECORT     *decort.Config     `yaml:"decort"`
 }
 
 // Load reads a file, given the kinds of resource that exist. Its error has a line for each fault: "FILE:LINE: KEY: cause".

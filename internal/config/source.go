@@ -114,6 +114,11 @@ func (s *source) checkStruct(key string, entries []entry, want reflect.Type) {
 			s.fault(key, name+" is missing or empty")
 		}
 	}
+	// Of the fields tagged `oneof`, exactly one must be given.
+	choices := slices.DeleteFunc(names, func(name string) bool { _, choice := fields[name].Tag.Lookup("oneof"); return !choice })
+	if chosen := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return !given[name] }); len(choices) > 0 && len(chosen) != 1 {
+		s.fault(key, "give exactly one of "+strings.Join(choices, ", "))
+	}
 }
 
 func (s *source) checkValue(key string, node ast.Node, want reflect.Type) {

@@ -16,9 +16,5 @@ environments:
     approvals: {change: 0, disruptive: 1, destructive: 1}
     approval_expiry: 1h
     protect: ["mig/db-*"]
-    gce:
-      project: acme-prod
-      zone: europe-west1-b
-      credentials: "file:$DIR/gce.json"
-      endpoint: $GCE
+$PROVIDERS
 # More environments may follow.

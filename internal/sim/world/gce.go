@@ -20,7 +20,7 @@ const (
 // GCE names the simulated Compute Engine among the clouds.
 const GCE = "GCE"
 
-func (w *World) startGCE(options Options) Cloud {
+func (w *World) startGCE(options Options) {
 	w.serve("$GCE", func(url string) http.Handler {
 		w.GCE = gcesim.New(gcesim.Config{
 			URL: url, Projects: []string{Project}, Now: options.Now,
@@ -30,7 +30,13 @@ func (w *World) startGCE(options Options) Cloud {
 	})
 	w.files["gce.json"] = string(w.GCE.Credentials())
 	w.Secrets = append(w.Secrets, "PRIVATE KEY")
-	return gceCloud{w.GCE}
+	w.providers += `    gce:
+      project: acme-prod
+      zone: europe-west1-b
+      credentials: "file:$DIR/gce.json"
+      endpoint: $GCE
+`
+	w.Clouds = append(w.Clouds, gceCloud{w.GCE})
 }
 
 type gceCloud struct{ sim *gcesim.Server }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/belay/internal/sim/cloudstacksim"
+	"example.com/belay/internal/sim/decortsim"
 	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/slacksim"
 )
@@ -46,13 +48,17 @@ type Options struct {
 	Pace time.Duration
 
 	// Each cloud's choices among the behaviours that its vendor does not document.
-	GCE gcesim.Unverified
+	GCE        gcesim.Unverified
+	CloudStack cloudstacksim.Unverified
+	DECORT     decortsim.Unverified
 }
 
 // A World is running until Close.
 type World struct {
 	Slack      *slacksim.Server
 	GCE        *gcesim.Server
+	CloudStack *cloudstacksim.Server
+	DECORT     *decortsim.Server
 	Clouds     []Cloud
 	ConfigPath string
 	// Secrets holds every credential in the world, so that a test can look for them where they must not be.
@@ -60,6 +66,7 @@ type World struct {
 
 	servers      []*httptest.Server
 	files        map[string]string // to be written beside the config
+	providers    string            // prod's section for each cloud, as lines of the template
 	placeholders []string          // of the config's template, each followed by its value
 }
 
@@ -71,12 +78,14 @@ func Start(options Options) (*World, error) {
 	}
 	w.newSecret("key", "")
 	w.startSlack(options)
-	w.Clouds = []Cloud{w.startGCE(options)}
+	w.startGCE(options)
+	w.startCloudStack(options)
+	w.startDECORT(options)
 	for _, cloud := range w.Clouds {
 		cloud.Stock()
 	}
 
-	w.files["belay.yaml"] = strings.NewReplacer(w.placeholders...).Replace(configTemplate)
+	w.files["belay.yaml"] = strings.NewReplacer(w.placeholders...).Replace(strings.Replace(configTemplate, "$PROVIDERS\n", w.providers, 1))
 	for name, content := range w.files {
 		if err := os.WriteFile(filepath.Join(options.Dir, name), []byte(content), 0o600); err != nil {
 			w.Close()

@@ -1,0 +1,105 @@
+// Package cloudstack is the provider for the hosts of Apache CloudStack.
+package cloudstack
+
+import (
+	"time"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/secret"
+)
+
+// Provider is this provider's key in an environment's config.
+const Provider = "cloudstack"
+
+const hostKind = "host"
+
+// Config is an environment's cloudstack section.
+type Config struct {
+	URL        cloud.URL        `yaml:"url" required:""` // of the API, usually ending in /client/api
+	APIKey     secret.Ref       `yaml:"api_key" required:""`
+	SecretKey  secret.Ref       `yaml:"secret_key" required:""`
+	HostLogins map[string]Login `yaml:"host_logins"` // by the name that --login gives
+}
+
+// A Login is how CloudStack gets into a machine that it is adding.
+type Login struct {
+	Username string     `yaml:"username" required:""`
+	Password secret.Ref `yaml:"password"` // empty: a KVM machine trusts the management server's SSH key
+}
+
+// Scopes lists what an environment with this config covers.
+func (c Config) Scopes() []string { return []string{string(c.URL)} }
+
+// Kinds lists what the provider manages.
+func Kinds() cloud.Catalogue {
+	return cloud.Catalogue{{Name: hostKind, Provider: Provider, Help: "CloudStack hosts", Verbs: []cloud.Verb{
+		cloud.Read("list", "List the hosts.", (*Client).listHosts).
+			Example("", "--cluster main --tag gpu", "--state Maintenance"),
+		cloud.Read("show", "Show a host's state, capacity and VMs.", (*Client).showHost).
+			Example("kvm-01"),
+		cloud.Change("add", "Add a machine as a host, waiting for it to boot.", cloud.Disruptive, (*Client).planAdd).
+			Example("http://192.0.2.14 --hypervisor kvm --zone eu-1 --pod pod-a --cluster main --login kvm-root"),
+		cloud.Change("update", "Change a host's tags.", cloud.Routine, (*Client).planUpdate).
+			Example("kvm-03 --add-tag ssd --remove-tag gpu", "kvm-03 --set-tags ssd,gpu", "kvm-03 --clear-tags"),
+		cloud.Change("enable", "Let a host take new VMs.", cloud.Routine, (*Client).planEnable).
+			Example("kvm-03"),
+		cloud.Change("disable", "Keep new VMs off a host, and leave those it has.", cloud.Disruptive, (*Client).planDisable).
+			Example("kvm-03"),
+		cloud.Change("drain", "Move a host's VMs away and put it in maintenance.", cloud.Disruptive, (*Client).planDrain).
+			Example(`kvm-01 --reason "new firmware"`),
+		cloud.Change("resume", "Take a host out of maintenance, once it is Up.", cloud.Routine, (*Client).planResume).
+			Example("kvm-01"),
+		cloud.Change("reconnect", "Drop the link to a host's agent, and wait for it to return.", cloud.Disruptive, (*Client).planReconnect).
+			Example("kvm-02"),
+		cloud.Change("remove", "Drain a host and delete it from CloudStack.", cloud.Destructive, (*Client).planRemove).
+			Example("kvm-03", "kvm-02 --force"),
+	}}}
+}
+
+// A Client is one environment's connection to CloudStack.
+type Client struct {
+	config    Config
+	api       caller
+	passwords map[string]string // by login
+	secrets   secrets
+}
+
+// Open loads the credentials. It makes no call. Signatures expire by now.
+func Open(config Config, now func() time.Time) (*Client, error) {
+	apiKey, err := config.APIKey.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	secretKey, err := config.SecretKey.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: config, passwords: map[string]string{}, secrets: secrets{apiKey, secretKey}}
+	for name, login := range config.HostLogins {
+		if login.Password == "" {
+			continue
+		}
+		if c.passwords[name], err = login.Password.Resolve(); err != nil {
+			return nil, err
+		}
+		c.secrets = append(c.secrets, c.passwords[name])
+	}
+	c.api = &signedCaller{http: cloud.NewHTTPClient(), url: string(config.URL), apiKey: apiKey, secretKey: secretKey, secrets: c.secrets, now: now}
+	return c, nil
+}
+
+// Op implements cloud.Client.
+func (c *Client) Op(name string) cloud.Op {
+	on := onHost{client: c}
+	return map[string]cloud.Op{
+		addOpName:        &addOp{onHost: on},
+		tagsOpName:       &tagsOp{onHost: on},
+		allocationOpName: &allocationOp{onHost: on},
+		awaitUpOpName:    &awaitUpOp{onHost: on},
+		awaitTurnOpName:  &awaitTurnOp{onHost: on},
+		drainOpName:      &drainOp{onHost: on},
+		resumeOpName:     &resumeOp{onHost: on},
+		reconnectOpName:  &reconnectOp{onHost: on},
+		deleteOpName:     &deleteOp{onHost: on},
+	}[name]
+}

@@ -1,0 +1,214 @@
+package cloudstack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+const (
+	drainOpName     = "cloudstack.host.drain"
+	awaitTurnOpName = "cloudstack.host.await_turn"
+)
+
+// obstacleTo reads what holds up the drain of a host, if anything does, and the VMs on it.
+func (c *Client) obstacleTo(ctx context.Context, h host) (held string, vms []vm, err error) {
+	cluster, err := c.hosts(ctx, params{"clusterid": string(h.ClusterID)})
+	if err != nil {
+		return "", nil, err
+	}
+	vms, err = c.residents(ctx, h.ID)
+	return obstacle(slices.DeleteFunc(cluster, func(other host) bool { return other.ID == h.ID }), vms), vms, err
+}
+
+// awaitTurnOp waits until CloudStack would let a drain begin.
+type awaitTurnOp struct {
+	onHost
+	waitOnly
+}
+
+func (o *awaitTurnOp) Check(ctx context.Context, _ cloud.Attempt) (cloud.Progress, error) {
+	return o.judge(ctx, func(h host) (cloud.Progress, error) {
+		held, _, err := o.client.obstacleTo(ctx, h)
+		if held != "" {
+			return cloud.Progress{Phase: cloud.Working, Note: held}, err
+		}
+		return cloud.Progress{Phase: cloud.Done}, err
+	})
+}
+
+// drainOp asks for maintenance and follows the VMs. CloudStack's job succeeds long before they have moved, so the host decides.
+type drainOp struct{ onHost }
+
+// A drainMemo is what a drain has seen so far.
+type drainMemo struct {
+	Began bool      `json:"began,omitempty"`
+	VMs   []evacuee `json:"vms,omitempty"`
+}
+
+// An evacuee is a VM that was on the host.
+type evacuee struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Kind vmKind `json:"kind"`
+	Fate fate   `json:"fate,omitempty"`
+}
+
+// A fate is settled when it is first seen, so a VM that is stopped and then restarted elsewhere does not pass as moved.
+type fate string
+
+const (
+	unsettled fate = ""
+	moved     fate = "moved"
+	stopped   fate = "stopped"
+	deleted   fate = "deleted"
+)
+
+func (o *drainOp) Start(ctx context.Context, a cloud.Attempt) (string, error) {
+	return o.submit(ctx, prepareCommand, a)
+}
+
+func (o *drainOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, error) {
+	memo := memoOf[drainMemo](a)
+	progress, err := o.judgeJob(ctx, prepareCommand, a, func(h host, job asyncJob) (cloud.Progress, error) {
+		// ErrorInMaintenance may be left from an earlier drain, and then it is where this one starts.
+		taken := memo.Began || job.is(jobSucceeded) || (a.Accepted && job.ID == "")
+		switch {
+		case h.State.draining(), h.State == maintenance, h.State == stuck && taken:
+			return o.follow(ctx, h, job, &memo)
+		case taken:
+			return report(cloud.Failed, "%s is %s: something else ended the drain.", h.Name, h.status())
+		case job.is(jobRunning):
+			return notStarted()
+		}
+		return o.beforeDrain(ctx, h, job, a, &memo)
+	})
+	progress.Memo = encodeMemo(memo)
+	return progress, err
+}
+
+// beforeDrain notes the VMs of a host that has not begun to drain, and says whether it may.
+func (o *drainOp) beforeDrain(ctx context.Context, h host, job asyncJob, a cloud.Attempt, memo *drainMemo) (cloud.Progress, error) {
+	held, vms, err := o.client.obstacleTo(ctx, h)
+	switch {
+	case err != nil:
+		return cloud.Progress{}, err
+	case job.is(jobFailed) && held != "":
+		return report(cloud.Dropped, "%s", held)
+	case job.is(jobFailed):
+		return report(cloud.Refused, "%s", job.failure())
+	case held != "" && a.Token == "":
+		return report(cloud.Working, "%s", held)
+	}
+	memo.VMs = nil
+	memo.add(vms)
+	return notStarted()
+}
+
+// follow reports on a host that has begun to drain.
+func (o *drainOp) follow(ctx context.Context, h host, job asyncJob, memo *drainMemo) (cloud.Progress, error) {
+	left, err := o.client.residents(ctx, h.ID)
+	if err != nil {
+		return cloud.Progress{}, err
+	}
+	memo.Began = true
+	memo.add(left)
+	if err := o.settleFates(ctx, memo, left); err != nil {
+		return cloud.Progress{}, err
+	}
+
+	progress := cloud.Progress{Phase: cloud.Working, Count: len(memo.names(moved)), Total: len(memo.VMs), Unit: "VMs moved"}
+	notes := memo.exceptions(left)
+	resume := "host resume " + h.Name + " puts it back in service."
+	switch {
+	case h.State == maintenance:
+		progress.Phase = cloud.Done
+		notes = slices.Insert(notes, 0, fmt.Sprintf("%s reached Maintenance, with %s moved.", h.Name, answer.Count(progress.Count, "VM")))
+	case h.State == stuck:
+		progress.Phase = cloud.Failed
+		notes = slices.Concat([]string{fmt.Sprintf("CloudStack gave up, and %s is in %s.", h.Name, h.State)}, notes,
+			[]string{"Move or stop what is left and drain it again, or " + resume})
+	case job.is(jobFailed):
+		progress.Phase = cloud.Failed
+		notes = slices.Concat([]string{job.failure()}, notes, []string{fmt.Sprintf("%s is left in %s; %s", h.Name, h.State, resume)})
+	case h.State == preparingBadly:
+		notes = append(notes, "A migration failed, and CloudStack is trying again.")
+	}
+	if progress.Phase == cloud.Working && o.Host.Leaving {
+		notes = append(notes, "If the job ends here, "+resume) // a removal has no undo to show
+	}
+	progress.Note = strings.Join(notes, " ")
+	return progress, nil
+}
+
+// settleFates looks up the VMs that have left the host since the last look.
+func (o *drainOp) settleFates(ctx context.Context, memo *drainMemo, left []vm) error {
+	departed := func(e evacuee) bool { return e.Fate == unsettled && !hasVM(left, e.ID) }
+	ids := map[vmKind][]string{}
+	for _, e := range memo.VMs {
+		if departed(e) {
+			ids[e.Kind] = append(ids[e.Kind], e.ID)
+		}
+	}
+	now, err := o.client.vmsByID(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for i, e := range memo.VMs {
+		switch v, exists := now[e.ID]; {
+		case !departed(e), v.State == "Migrating":
+		case !exists, v.deleted():
+			memo.VMs[i].Fate = deleted
+		case v.State == "Running":
+			memo.VMs[i].Fate = moved
+		default:
+			memo.VMs[i].Fate = stopped
+		}
+	}
+	return nil
+}
+
+// add notes VMs that are on the host. One that was thought to have left is unsettled again.
+func (m *drainMemo) add(vms []vm) {
+	for _, v := range vms {
+		if i := slices.IndexFunc(m.VMs, func(e evacuee) bool { return e.ID == v.ID }); i >= 0 {
+			m.VMs[i].Fate = unsettled
+		} else {
+			m.VMs = append(m.VMs, evacuee{ID: v.ID, Name: v.Name, Kind: v.kind})
+		}
+	}
+}
+
+func (m *drainMemo) names(of fate) (names []string) {
+	for _, e := range m.VMs {
+		if e.Fate == of {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+// exceptions has a sentence for each way in which VMs have not moved.
+func (m *drainMemo) exceptions(left []vm) (sentences []string) {
+	var underWay []string
+	for _, e := range m.VMs {
+		if e.Fate == unsettled && !hasVM(left, e.ID) {
+			underWay = append(underWay, e.Name)
+		}
+	}
+	for _, group := range []struct{ label, names string }{
+		{"Stopped instead of moved", answer.Some(m.names(stopped), 2*namesShown)},
+		{"Deleted meanwhile", answer.Some(m.names(deleted), namesShown)},
+		{"Still migrating", answer.Some(underWay, namesShown)},
+		{"Still on the host", vmNames(left)},
+	} {
+		if group.names != "" {
+			sentences = append(sentences, group.label+": "+group.names+".")
+		}
+	}
+	return sentences
+}

@@ -1,0 +1,101 @@
+package cloudstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+const tagsOpName = "cloudstack.host.tags"
+
+type updateArgs struct {
+	hostArgs
+	Add    []string `name:"add-tag" json:"add_tags,omitempty" help:"Tags to add."`
+	Remove []string `name:"remove-tag" json:"remove_tags,omitempty" help:"Tags to remove."`
+	Set    []string `name:"set-tags" json:"set_tags,omitempty" help:"The only tags that it is to have."`
+	Clear  bool     `name:"clear-tags" json:"clear_tags,omitempty" help:"Remove every tag."`
+}
+
+func (a updateArgs) Validate() error {
+	edits, sets := len(a.Add)+len(a.Remove) > 0, len(a.Set) > 0
+	switch {
+	case !edits && !sets && !a.Clear:
+		return errors.New("say what to change, with --add-tag, --remove-tag, --set-tags or --clear-tags")
+	case edits && sets, (edits || sets) && a.Clear:
+		return errors.New("--set-tags and --clear-tags replace every tag, so each goes with no other tag flag")
+	}
+	for _, tag := range tagsOf(a.Add...) {
+		if slices.Contains(tagsOf(a.Remove...), tag) {
+			return fmt.Errorf("%s is in both --add-tag and --remove-tag", tag)
+		}
+	}
+	return cmp.Or(a.hostArgs.Validate(), checkTags("--add-tag", a.Add), checkTags("--remove-tag", a.Remove), checkTags("--set-tags", a.Set))
+}
+
+func (a updateArgs) applyTo(tags tagSet) tagSet {
+	if a.Clear || len(a.Set) > 0 {
+		return tagsOf(a.Set...)
+	}
+	return tags.with(a.Add).without(tagsOf(a.Remove...))
+}
+
+func (c *Client) planUpdate(ctx context.Context, args updateArgs) (cloud.Plan, error) {
+	h, _, err := c.findHost(ctx, args.hostArgs)
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+	plan, from := c.plan(h), h.tags()
+	for _, tag := range tagsOf(args.Remove...).without(from) {
+		if slices.Contains(tagsOf(h.AllTags), tag) {
+			return cloud.Plan{}, cloud.Errorf("%s reports the tag %s itself, so only its agent's settings can remove it.", h.Name, tag)
+		}
+		plan.Impact = append(plan.Impact, fmt.Sprintf("%s has no tag %s.%s", h.Name, tag, answer.DidYouMean(tag, from)))
+	}
+	to := args.applyTo(from)
+	if slices.Equal(from, to) {
+		plan.Impact = append(plan.Impact, fmt.Sprintf("The tags of %s stay as they are: %s.", h.Name, from))
+		return plan, nil
+	}
+	plan.Impact = append(plan.Impact, "Tags decide which VMs may start on the host or move to it. Those it has now stay.")
+	plan.Changes, plan.Steps = []cloud.FieldChange{tagsChange(from, to)}, []cloud.Step{tagsStep(h.ref(), from, to)}
+	plan.Undo = cloud.NewCall(hostKind, "update", updateArgs{hostArgs: hostArgs{h.handle}, Add: from.without(to), Remove: to.without(from)})
+	plan.UndoRisk = cloud.Routine
+	return plan, nil
+}
+
+func tagsChange(from, to tagSet) cloud.FieldChange {
+	return cloud.FieldChange{Field: "tags", From: from.String(), To: to.String()}
+}
+
+func tagsStep(ref hostRef, from, to tagSet) cloud.Step {
+	return step("Set the tags of "+ref.Name, tagsOpName, &tagsOp{onHost: onHost{Host: ref}, From: from, To: to}, changeTimeout)
+}
+
+// tagsOp replaces the whole set, as the API does, so it stops rather than overwrite someone else's change.
+type tagsOp struct {
+	onHost
+	From tagSet `json:"from"`
+	To   tagSet `json:"to"`
+}
+
+func (o *tagsOp) Start(ctx context.Context, _ cloud.Attempt) (string, error) {
+	return o.update(ctx, "hosttags", o.To.param())
+}
+
+func (o *tagsOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, error) {
+	return o.judge(ctx, func(h host) (cloud.Progress, error) {
+		switch tags := h.tags(); {
+		case slices.Equal(tags, o.To):
+			return report(cloud.Done, "The tags of %s are now: %s.", h.Name, tags)
+		case slices.Equal(tags, o.From) && !a.Accepted:
+			return notStarted()
+		default:
+			return report(cloud.Failed, "The tags of %s are %s, not %s. Something else may have set them meanwhile.", h.Name, tags, o.To)
+		}
+	})
+}

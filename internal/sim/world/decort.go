@@ -1,0 +1,3 @@
+package world
+
+func (w *World) startDECORT(Options) {}
