@@ -16,7 +16,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/belay/internal/sim/fault"
-	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/slacksim"
 	"example.com/belay/internal/sim/world"
 	"example.com/belay/internal/store/storetest"
@@ -278,10 +277,12 @@ func (s *scenario) cloud(ctx context.Context, ts script, args []string) {
 	case "hang": // the next mutation is applied, and its reply never comes
 		struck := make(chan struct{})
 		s.struck = struck
-		s.GCE.Faults.Add(fault.Rule{Match: gcesim.IsMutation, Times: 1, Applied: true, Drop: true, Hook: func(call *http.Request) {
-			close(struck)
-			<-call.Context().Done()
-		}})
+		for _, cloud := range s.Clouds {
+			cloud.Faults().Add(fault.Rule{Match: cloud.IsMutation, Times: 1, Applied: true, Drop: true, Hook: func(call *http.Request) {
+				close(struck)
+				<-call.Context().Done()
+			}})
+		}
 	case "await-hang":
 		select {
 		case <-s.struck:

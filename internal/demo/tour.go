@@ -11,6 +11,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/cloudstacksim"
 	"example.com/belay/internal/sim/fault"
 	"example.com/belay/internal/sim/gcesim"
 	"example.com/belay/internal/sim/slacksim"
@@ -32,6 +33,8 @@ func (s *stage) playTour(ctx context.Context) error {
 		{"A scale-up needs no approval", t.scaleUp},
 		{"A delete waits for a second person", t.deleteWithApproval},
 		{"A cloud error is retried, and the change is applied once", t.retriedError},
+		{"A CloudStack host is drained, VM by VM", t.drain},
+		{"A lost reply from DECORT makes no second resource group", t.lostReply},
 		{"Everything is in the audit chain", t.verifyAudit},
 	}
 	for i, scene := range scenes {
@@ -54,24 +57,38 @@ func (t tour) scaleUp(ctx context.Context) error {
 }
 
 func (t tour) deleteWithApproval(ctx context.Context) error {
-	message, err := t.run(ctx, `mig delete batch --reason "replaced by the new pipeline"`, jobs.AwaitingApproval)
-	if err != nil {
-		return err
-	}
-	if _, exists := t.GCE.Group("batch"); !exists {
-		return errors.New("the group went before anyone had approved")
-	}
-	t.screen.act("@approver clicks Approve")
-	if _, err := t.Slack.Click(ctx, world.Approver, message.Channel, message.TS, "approve"); err != nil {
-		return err
-	}
-	if _, err := t.follow(ctx, message.Metadata.EventPayload["job"], jobs.Succeeded); err != nil {
+	if err := t.runApproved(ctx, world.GCE, `mig delete batch --reason "replaced by the new pipeline"`); err != nil {
 		return err
 	}
 	if _, exists := t.GCE.Group("batch"); exists {
 		return errors.New("the group is still there")
 	}
 	t.screen.confirm("The simulated cloud no longer has batch.")
+	return nil
+}
+
+func (t tour) drain(ctx context.Context) error {
+	if err := t.runApproved(ctx, world.CloudStack, `host drain kvm-01 --reason "a failing power supply"`); err != nil {
+		return err
+	}
+	if host, _ := t.CloudStack.Host("kvm-01"); len(host.VMs) > 0 || host.ResourceState != cloudstacksim.Maintenance {
+		return fmt.Errorf("kvm-01 is %s with %d VMs", host.ResourceState, len(host.VMs))
+	}
+	t.screen.confirm("The simulated host is empty and in maintenance.")
+	return nil
+}
+
+func (t tour) lostReply(ctx context.Context) error {
+	t.screen.act("DECORT will apply the next change, and its reply will be lost")
+	decort := t.Cloud(world.DECORT)
+	decort.Faults().Add(fault.Rule{Match: decort.IsMutation, Times: 1, Applied: true, Drop: true})
+	if _, err := t.run(ctx, "rg create reports --cpu 16 --ram 64GiB", jobs.Succeeded); err != nil {
+		return err
+	}
+	if applied := decort.Applied(); len(applied) != 1 {
+		return fmt.Errorf("DECORT applied %q", applied)
+	}
+	t.screen.confirm("The simulated cloud created reports once.")
 	return nil
 }
 
@@ -105,6 +122,24 @@ func (t tour) run(ctx context.Context, command string, until jobs.State) (slacks
 		return slacksim.Message{}, errors.New(reply)
 	}
 	return t.follow(ctx, world.JobIn(reply), until)
+}
+
+// runApproved runs a command that must leave a cloud alone until the approver has clicked.
+func (t tour) runApproved(ctx context.Context, cloud, command string) error {
+	before := len(t.Cloud(cloud).Applied())
+	message, err := t.run(ctx, command, jobs.AwaitingApproval)
+	if err != nil {
+		return err
+	}
+	if len(t.Cloud(cloud).Applied()) > before {
+		return errors.New("the cloud was changed before anyone had approved")
+	}
+	t.screen.act("@approver clicks Approve")
+	if _, err := t.Slack.Click(ctx, world.Approver, message.Channel, message.TS, "approve"); err != nil {
+		return err
+	}
+	_, err = t.follow(ctx, message.Metadata.EventPayload["job"], jobs.Succeeded)
+	return err
 }
 
 // follow shows a job's message as it changes, until it is in a state and the thread says so too.

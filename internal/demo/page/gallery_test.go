@@ -65,10 +65,13 @@ func fillChannel(r *apptest.Rig) {
 	show(r.Run(unknown))
 	restore()
 
+	ask("host drain kvm-01")
+	ask("rg delete analytics --force")
+
 	for _, command := range []string{"help", "help mig resize", "whoami --share", "mig resise web 4", "job list", "audit list --job " + rejected, "job cancel " + expired} {
 		r.Say(world.Operator, command)
 	}
-	r.Ask(world.Operator, "mig list", "mig show web", "mig delete batch --dry-run")
+	r.Ask(world.Operator, "mig list", "mig show web", "host show kvm-01", "rg show analytics", "mig delete batch --dry-run")
 }
 
 func TestBrowserDrawsEveryKindOfMessageOnAPhone(t *testing.T) {

@@ -15,6 +15,6 @@ environments:
     admins: [U0LEAD0000]
     approvals: {change: 0, disruptive: 1, destructive: 1}
     approval_expiry: 1h
-    protect: ["mig/db-*"]
+    protect: ["mig/db-*", "host/db-*"]
 $PROVIDERS
 # More environments may follow.
