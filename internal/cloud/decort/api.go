@@ -53,9 +53,6 @@ func (c *Client) send(ctx context.Context, path string, form url.Values) ([]byte
 		if err != nil {
 			return nil, err
 		}
-		if credential == refused {
-			break
-		}
 		jwt, signed := credential, with(form, nil)
 		if c.config.Legacy != nil {
 			jwt, signed["authkey"] = "", []string{credential}
@@ -64,7 +61,7 @@ func (c *Client) send(ctx context.Context, path string, form url.Values) ([]byte
 		case err != nil:
 			return nil, cloud.NoReply("DECORT", err)
 		case r.status == http.StatusOK:
-			return bytes.TrimSpace(r.body), nil
+			return r.body, nil
 		case !r.signedOut():
 			return nil, r.callError(path, credential)
 		}
@@ -86,13 +83,17 @@ func with(form, more url.Values) url.Values {
 
 func byID(id int) url.Values { return url.Values{"rgId": {strconv.Itoa(id)}} }
 
-// call decodes a reply. A null is none: it must not pass for an empty list or record.
 func call[T any](ctx context.Context, c *Client, path string, form url.Values) (result T, err error) {
 	body, err := c.send(ctx, path, form)
 	if err != nil {
 		return result, err
 	}
-	if string(body) == "null" || json.Unmarshal(body, &result) != nil {
+	return decode[T](path, body)
+}
+
+// decode takes a null for no reply: it must not pass for an empty list or record. Its error quotes nothing of the body.
+func decode[T any](path string, body []byte) (result T, err error) {
+	if body = bytes.TrimSpace(body); string(body) == "null" || json.Unmarshal(body, &result) != nil {
 		return result, cloud.NoReply("DECORT", fmt.Errorf("the %d bytes from %s are not the JSON expected", len(body), path))
 	}
 	return result, nil
@@ -138,10 +139,15 @@ type entity struct {
 func (e entity) key() int { return e.ID }
 
 // listAll returns a whole list or an error, since what a list lacks is taken not to exist.
+// Whether pages count from 0 or 1 is not known, so the first call names none, and page 1 may repeat it.
 func listAll[T interface{ key() int }](ctx context.Context, c *Client, path string, form url.Values) (all []T, err error) {
 	seen := map[int]bool{}
-	for number := 1; ; number++ {
-		p, err := call[page[T]](ctx, c, path, with(form, url.Values{"page": {strconv.Itoa(number)}, "size": {strconv.Itoa(pageSize)}}))
+	form = with(form, url.Values{"size": {strconv.Itoa(pageSize)}})
+	for number := 0; ; number++ {
+		if number > 0 {
+			form.Set("page", strconv.Itoa(number))
+		}
+		p, err := call[page[T]](ctx, c, path, form)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +157,7 @@ func listAll[T interface{ key() int }](ctx context.Context, c *Client, path stri
 				seen[item.key()], all = true, append(all, item)
 			}
 		}
-		stalled, complete := len(all) == before, len(all) >= p.total
+		stalled, complete := len(all) == before && number != 1, len(all) >= p.total
 		switch {
 		case complete && (stalled || len(p.items) < pageSize):
 			return all, nil

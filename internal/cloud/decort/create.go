@@ -74,8 +74,8 @@ func (c *Client) planCreate(ctx context.Context, args createArgs) (cloud.Plan, e
 		return cloud.Plan{}, err
 	}
 	op := &createOp{
-		Account: in.account.ID, Grid: on.GID, Name: args.Name, Description: args.Description, Marker: marker(args.Seed), Owner: args.Owner,
-		Network: strings.ToUpper(args.network()), CIDR: args.CIDR, ExtNet: args.ExtNet, ExtIP: args.ExtIP, Limits: limits,
+		Account: in.account.ID, Grid: on.GID, Name: args.Name, Description: plainDescription(args.Description), Marker: marker(args.Seed),
+		Owner: args.Owner, Network: strings.ToUpper(args.network()), CIDR: args.CIDR, ExtNet: args.ExtNet, ExtIP: args.ExtIP, Limits: limits,
 	}
 	plan := cloud.Plan{Terms: cloud.Terms{Target: c.target(op.Account, op.Name), Risk: cloud.Routine}, Facts: cloud.Facts{Description: op.Description}}
 	plan.Steps = []cloud.Step{newStep("Create the group", createOpName, op, longTimeout)}

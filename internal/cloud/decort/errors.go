@@ -43,6 +43,7 @@ func (r reply) classify(message string) *cloud.Error {
 
 func (r reply) loginError(key string) error {
 	err := r.classify(fmt.Sprintf("DECORT's login answered %d.", r.status))
+	err.Cause = nil // or a 404 here would pass for one from the call that needed the login
 	if err.Class == cloud.Permanent {
 		err.Message += " Check " + key + "."
 	}

@@ -69,12 +69,15 @@ func (g group) locked() bool { return g.LockStatus == "LOCKED" }
 // marker ends the description of a group that a job creates, so that the job knows it after a lost reply.
 func marker(seed string) string { return "[belay:" + seed + "]" }
 
-var anyMarker = regexp.MustCompile(`\[belay:\w*\]$`)
+var anyMarker = regexp.MustCompile(` ?\[belay:\w*\]`)
 
 func (g group) rawDescription() string { return strings.TrimSpace(cmp.Or(g.Desc, g.Description)) }
 
-func (g group) description() string {
-	return strings.TrimSpace(anyMarker.ReplaceAllString(g.rawDescription(), ""))
+func (g group) description() string { return plainDescription(g.rawDescription()) }
+
+// plainDescription drops outer space and markers, also from what people type, which may be pasted from the portal.
+func plainDescription(text string) string {
+	return strings.TrimSpace(anyMarker.ReplaceAllString(text, ""))
 }
 
 // groups lists an account's groups, with those in the recycle bin and those destroyed. Older controllers ignore the filter.

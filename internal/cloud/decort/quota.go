@@ -29,6 +29,14 @@ func (f *figures) UnmarshalJSON(body []byte) error {
 	return err
 }
 
+// limit returns what a key of resourceLimits holds. One that is null or missing sets no limit.
+func (f figures) limit(key string) float64 {
+	if value, given := f[key]; given && value >= 0 {
+		return value
+	}
+	return unlimited
+}
+
 const (
 	unlimited = -1
 	// maxLimit is what the narrowest integer that a controller may use can hold.
@@ -63,7 +71,7 @@ var (
 // set returns the distinct limits that the quota's keys hold: none if it is unlimited, and as a rule one otherwise.
 func (q quota) set(limits figures) (values []float64) {
 	for _, key := range q.keys {
-		if value, given := limits[key]; given && value >= 0 {
+		if value := limits.limit(key); value != unlimited {
 			values = append(values, value)
 		}
 	}

@@ -74,9 +74,9 @@ func (c *Client) planUpdate(ctx context.Context, args updateArgs) (cloud.Plan, e
 		absolute.groupArgs = args.byID(g.ID)
 		plan.Absolute = cloud.NewCall(kind, "update", absolute)
 	}
-	if text := args.Description; text != nil && *text != g.description() {
-		op.Description, undo.Description = &edit{g.description(), *text}, new(g.description())
-		plan.Changes = append(plan.Changes, cloud.FieldChange{Field: "description", From: quoted(g.description()), To: quoted(*text)})
+	if from, to := g.description(), plainDescription(*cmp.Or(args.Description, new(g.description()))); to != from {
+		op.Description, undo.Description = &edit{from, to}, &from
+		plan.Changes = append(plan.Changes, cloud.FieldChange{Field: "description", From: quoted(from), To: quoted(to)})
 	}
 	if err := c.planQuotas(ctx, &plan, g, args.quotaArgs, op, &undo.quotaArgs); err != nil {
 		return cloud.Plan{}, err
@@ -126,7 +126,7 @@ func (c *Client) planQuotas(ctx context.Context, plan *cloud.Plan, g group, args
 		}
 		op.Limits[q.flag] = limits[q.flag]
 		for _, key := range q.keys {
-			op.Before[key] = g.Limits[key]
+			op.Before[key] = g.Limits.limit(key)
 		}
 		plan.Changes = append(plan.Changes, cloud.FieldChange{Field: q.flag, From: q.format(from), To: q.format(to)})
 		inUse = append(inUse, q.flag+" "+q.format(held))
@@ -239,8 +239,8 @@ func (o *updateOp) compare(g group) (waiting, conflicts []string) {
 			continue
 		}
 		// A key that held the new value all along shows nothing.
-		reached := slices.ContainsFunc(q.keys, func(key string) bool { return g.Limits[key] == float64(to) && o.Before[key] != float64(to) })
-		touched := slices.ContainsFunc(q.keys, func(key string) bool { return g.Limits[key] != o.Before[key] })
+		reached := slices.ContainsFunc(q.keys, func(key string) bool { return g.Limits.limit(key) == float64(to) && o.Before[key] != float64(to) })
+		touched := slices.ContainsFunc(q.keys, func(key string) bool { return g.Limits.limit(key) != o.Before[key] })
 		judge(q.flag+" quota", q.format(q.in(g.Limits)), reached, !touched)
 	}
 	return waiting, conflicts

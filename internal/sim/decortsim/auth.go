@@ -72,3 +72,9 @@ func (s *Server) authenticate(r *http.Request) *refusal {
 	}
 	return nil
 }
+
+// EndSessions makes every token and key that was handed out worthless, as a restart of the controller might.
+func (s *Server) EndSessions() {
+	defer s.enter()()
+	clear(s.sessions)
+}

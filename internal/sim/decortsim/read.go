@@ -2,6 +2,7 @@ package decortsim
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -112,6 +113,9 @@ func (s *Server) limits(set Limits) Limits {
 		if u.DiskInCUDM {
 			all["CU_D"], all["CU_DM"] = all["CU_DM"], all["CU_D"]
 		}
+	}
+	if s.config.Unverified.UnlimitedLeftOut {
+		maps.DeleteFunc(all, func(_ string, limit float64) bool { return limit == -1 })
 	}
 	return all
 }

@@ -63,6 +63,8 @@ type Unverified struct {
 	ReasonRefused bool
 	// DiskInCUDM keeps the disk quota in CU_DM instead of CU_D, from 3.8.7.
 	DiskInCUDM bool
+	// UnlimitedLeftOut leaves a limit of -1 out of resourceLimits.
+	UnlimitedLeftOut bool
 	// ZeroIsUnlimited reads a limit of 0 as -1.
 	ZeroIsUnlimited bool
 	// OmittedLimitsReset lifts each limit that an update leaves out.
