@@ -48,7 +48,7 @@ func policyOf(c *config.Config) policy.Policy {
 	var all policy.Policy
 	for _, name := range c.EnvironmentNames() {
 		env := policy.Environment{Name: name, Config: c.Environments[name].Policy, Scopes: map[string][]string{}}
-		for key, provider := range providers(c.Environments[name]) {
+		for key, provider := range providers(c.Environments[name], time.Now) {
 			env.Scopes[key] = provider.scopes
 		}
 		all = append(all, env)

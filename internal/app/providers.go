@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"slices"
+	"time"
 
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/cloud/cloudstack"
@@ -22,13 +23,13 @@ type provider struct {
 	open   func(context.Context) (cloud.Client, error)
 }
 
-func providers(env config.Environment) map[string]provider {
+func providers(env config.Environment, now func() time.Time) map[string]provider {
 	configured := map[string]provider{}
 	if c := env.GCE; c != nil {
 		configured[gce.Provider] = provider{c.Scopes(), func(ctx context.Context) (cloud.Client, error) { return gce.Open(ctx, *c) }}
 	}
 	if c := env.CloudStack; c != nil {
-		configured[cloudstack.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return cloudstack.Open(*c) }}
+		configured[cloudstack.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return cloudstack.Open(*c, now) }}
 	}
 	if c := env.DECORT; c != nil {
 		configured[decort.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return decort.Open(*c) }}

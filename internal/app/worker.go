@@ -22,7 +22,7 @@ func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
 	clients := jobs.Clients{}
 	for _, name := range p.config.EnvironmentNames() {
 		clients[name] = map[string]cloud.Client{}
-		for key, provider := range providers(p.config.Environments[name]) {
+		for key, provider := range providers(p.config.Environments[name], p.Now) {
 			client, err := provider.open(ctx)
 			if err != nil {
 				return nil, p.config.Locate(fmt.Errorf("environments.%s.%s: %w", name, key, err))
