@@ -32,7 +32,7 @@ func providers(env config.Environment, now func() time.Time) map[string]provider
 		configured[cloudstack.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return cloudstack.Open(*c, now) }}
 	}
 	if c := env.DECORT; c != nil {
-		configured[decort.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return decort.Open(*c) }}
+		configured[decort.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return decort.Open(*c, now) }}
 	}
 	return configured
 }

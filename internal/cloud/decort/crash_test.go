@@ -130,13 +130,13 @@ func TestAfterACrash(t *testing.T) {
 			from: "DELETED", command: "rg restore sandbox --status enabled", endpoint: "restore", landed: afterItLands, meanwhile: status("sandbox", "ENABLED"),
 			state: jobs.Succeeded, outcome: "recycle bin enabled", applied: []string{"restore sandbox"},
 		},
-		"restore/destroyed stops": {
+		"restore/destroyed fails": {
 			from: "DELETED", command: "rg restore sandbox", endpoint: "restore", meanwhile: status("sandbox", "DESTROYED"),
-			state: jobs.NeedsAttention, outcome: "gone for good",
+			state: jobs.Failed, outcome: "gone for good",
 		},
-		"restore/gone stops": {
+		"restore/gone fails": {
 			from: "DELETED", command: "rg restore sandbox", endpoint: "restore", meanwhile: status("sandbox", "DESTROYED"), vanishes: true,
-			state: jobs.NeedsAttention, outcome: "gone for good",
+			state: jobs.Failed, outcome: "gone for good",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

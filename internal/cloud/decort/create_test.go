@@ -81,7 +81,6 @@ func TestDefect11CreateValidatesItsFields(t *testing.T) {
 	likelyRig(t).refusesAtOnce(map[string]string{
 		"rg create x":                                      "must have 2 to 128 characters",
 		"rg create id:5":                                   "cannot begin with id:",
-		"rg create \"la\tb\"":                              "cannot have a tab",
 		"rg create lab --network vlan":                     "private",
 		"rg create lab --cidr 192.0.2.0":                   "takes an IPv4 range",
 		"rg create lab --cidr 192.0.2.9/24":                "The range is 192.0.2.0/24",

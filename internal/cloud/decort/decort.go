@@ -3,6 +3,7 @@ package decort
 
 import (
 	"net/http"
+	"time"
 
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/secret"
@@ -82,11 +83,12 @@ func Kinds() cloud.Catalogue {
 type Client struct {
 	config  Config
 	http    *http.Client
+	now     func() time.Time
 	session session
 }
 
-// Open checks that the credentials can be loaded. It makes no call.
-func Open(config Config) (*Client, error) {
+// Open checks that the credentials can be loaded. It makes no call. Logins expire by now.
+func Open(config Config, now func() time.Time) (*Client, error) {
 	_, ref := config.login()
 	value, err := ref.Resolve()
 	if err != nil {
@@ -95,7 +97,7 @@ func Open(config Config) (*Client, error) {
 	if _, valid := expiryOf(value); config.JWT != "" && !valid {
 		return nil, &secret.Error{Ref: ref, Cause: "is not a JWT"}
 	}
-	return &Client{config: config, http: cloud.NewHTTPClient()}, nil
+	return &Client{config: config, http: cloud.NewHTTPClient(), now: now}, nil
 }
 
 // Op implements cloud.Client.

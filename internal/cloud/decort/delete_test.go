@@ -29,7 +29,7 @@ func TestDeleteIsUndoneBackToTheFormerStatus(t *testing.T) {
 func TestRestoreOfWhatSomeoneElseDeleted(t *testing.T) {
 	r := likelyRig(t)
 	r.setStatus("sandbox", "DELETED")
-	apptest.Contains(t, r.Shown(r.succeeds("rg restore sandbox").ID), "disabled")
+	apptest.Contains(t, fmt.Sprint(r.succeeds("rg restore sandbox").Plan.Warnings), "so it stays disabled")
 	r.expectStatus("sandbox", "DISABLED")
 	r.setStatus("sandbox", "DELETED")
 	r.succeeds("rg restore sandbox --status enabled")

@@ -30,7 +30,6 @@ const (
 type group struct {
 	entity
 	AccountID   int     `json:"accountId"`
-	AccountName string  `json:"accountName"`
 	Grid        int     `json:"gid"`
 	Desc        string  `json:"desc"`
 	Description string  `json:"description"`

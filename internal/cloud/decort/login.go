@@ -1,6 +1,7 @@
 package decort
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -33,14 +34,14 @@ func (c *Client) credential(ctx context.Context, refused string) (string, error)
 	s := &c.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.credential != refused && time.Until(s.expires) > renewBefore {
+	if s.credential != refused && s.expires.Sub(c.now()) > renewBefore {
 		return s.credential, nil
 	}
 	credential, expires, err := c.logIn(ctx)
 	if err != nil {
 		return "", unsent(err)
 	}
-	s.credential, s.expires = credential, expires
+	s.credential, s.expires = credential, cmp.Or(expires, c.now().Add(assumedLife))
 	return credential, nil
 }
 
@@ -89,7 +90,7 @@ var (
 	keyShape = regexp.MustCompile(`^[^\s<>{}]+$`)
 )
 
-// expiryOf reads when a credential expires, and whether it is a JWT. The signature is the controller's to check.
+// expiryOf reads when a credential expires, if it says, and whether it is a JWT. The signature is the controller's to check.
 func expiryOf(credential string) (expires time.Time, isJWT bool) {
 	var claims struct {
 		Expires float64 `json:"exp"`
@@ -99,7 +100,7 @@ func expiryOf(credential string) (expires time.Time, isJWT bool) {
 		isJWT = err == nil && json.Unmarshal(payload, &claims) == nil
 	}
 	if claims.Expires == 0 {
-		return time.Now().Add(assumedLife), isJWT
+		return time.Time{}, isJWT
 	}
 	return time.Unix(int64(claims.Expires), 0), isJWT
 }

@@ -54,22 +54,25 @@ func TestDefect11LoginIsSharedAndRenewedWhenRefused(t *testing.T) {
 				t.Errorf("the renewal cost the job %d attempts", sends)
 			}
 			r.expectLogins(2)
-
-			r.Pass(25 * time.Hour)
-			r.answers("rg list", "analytics")
-			r.expectLogins(3)
 			r.expectApplied("disable sandbox", "enable sandbox")
 		})
 	}
 }
 
-func TestLoginIsRenewedBeforeItExpires(t *testing.T) {
-	r := likelyRig(t)
-	// The client goes by the wall clock, by which the first token then has under a minute left. The controller would take it.
-	const lag = time.Hour - 50*time.Second
-	r.Pass(-lag)
-	r.answers("rg list", "analytics")
-	r.expectLogins(2) // one for each call
+func TestLoginIsRenewedAMinuteBeforeItExpires(t *testing.T) {
+	for mode, life := range map[string]time.Duration{"oauth2": time.Hour, "legacy": 24 * time.Hour} {
+		t.Run(mode, func(t *testing.T) {
+			r := likelyRig(t)
+			r.logInBy(mode)
+			r.answers("rg list", "analytics")
+			r.Pass(life - 61*time.Second)
+			r.answers("rg list", "analytics")
+			r.expectLogins(1)
+			r.Pass(2 * time.Second)
+			r.answers("rg list", "analytics")
+			r.expectLogins(2)
+		})
+	}
 }
 
 func TestStaticJWTIsFatalOnceExpiredAndReadAgainOnceReplaced(t *testing.T) {

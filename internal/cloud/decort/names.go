@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"example.com/belay/internal/answer"
@@ -49,9 +48,6 @@ func (a groupArgs) byID(id int) groupArgs {
 func validateName(what, name string) error {
 	if length := utf8.RuneCountInString(name); length < 2 || length > maxName {
 		return fmt.Errorf("%s must have 2 to %d characters, and has %d", what, maxName, length)
-	}
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf("%s cannot have a tab or a line break in it", what)
 	}
 	if strings.HasPrefix(name, idPrefix) {
 		return fmt.Errorf("%s cannot begin with %s, which is how commands give an id", what, idPrefix)

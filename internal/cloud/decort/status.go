@@ -125,6 +125,8 @@ func (o *statusOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, 
 		return waitFor(g, a)
 	case o.Action == "restore" && live(g):
 		return progress(cloud.Done, "%s came back from the recycle bin %s.", name, now)
+	case o.Action == "restore" && now == absent:
+		return progress(cloud.Refused, "%s is gone for good: it cannot be restored.", name)
 	case now == o.To:
 		return progress(cloud.Done, "%s is %s.", name, g.standing())
 	case now == absent && o.To == deleted:
