@@ -23,6 +23,8 @@ type Step struct {
 	Forget   []string          `json:"forget,omitempty"` // keys to drop once the step is done
 	// OnCancel runs if the job is cancelled after the cloud accepted this step. Later steps' run first.
 	OnCancel *Step `json:"on_cancel,omitempty"`
+	// Unwinds runs the job's OnCancel steps also if this step is refused or runs out of time. The job then fails.
+	Unwinds bool `json:"unwinds,omitempty"`
 }
 
 // Resend says what may be done about a call that may or may not have reached the cloud.

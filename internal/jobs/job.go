@@ -121,6 +121,7 @@ type Job struct {
 
 	FailedReads int    `json:"failed_reads,omitempty"` // in a row
 	Trouble     string `json:"trouble,omitempty"`      // the error that is being retried
+	Unwinding   string `json:"unwinding,omitempty"`    // why it will fail, once its cleanup steps have run
 
 	Outcome    string    `json:"outcome,omitempty"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
@@ -138,6 +139,7 @@ type StepRun struct {
 	Intent    *Intent        `json:"intent,omitempty"`
 	Sends     int            `json:"sends,omitempty"`
 	Accepted  bool           `json:"accepted,omitempty"`
+	Watched   bool           `json:"watched,omitempty"` // it was once seen at work, whoever began it
 	Receipt   string         `json:"receipt,omitempty"`
 	LastError string         `json:"last_error,omitempty"` // of a send
 	GaveUp    string         `json:"gave_up,omitempty"`    // why it will not be sent again
@@ -173,7 +175,7 @@ func (j *Job) step() *StepRun { return &j.Steps[j.Current] }
 
 // planIsFixed reports whether the job is past planning again: recovery then continues the stored steps.
 func (j *Job) planIsFixed() bool {
-	return slices.ContainsFunc(j.Steps, func(r StepRun) bool { return r.Sends > 0 || r.Progress.Phase == cloud.Working })
+	return slices.ContainsFunc(j.Steps, func(r StepRun) bool { return r.Sends > 0 || r.Watched || r.Progress.Phase == cloud.Working })
 }
 
 // Applied reports whether the cloud took on any of the job's steps and was not seen to fail at it.

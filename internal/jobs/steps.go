@@ -18,6 +18,7 @@ import (
 // token is used if the step has none yet.
 func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bool) {
 	run := j.step()
+	run.Watched = run.Watched || run.Progress.Phase == cloud.Working
 	if seen != run.Progress {
 		run.Progress, run.SeenAt = seen, now
 	}
@@ -168,23 +169,33 @@ func (j *Job) stop(now time.Time) {
 	case run.Progress.Pending:
 		j.askForHelp(now, "Time is up, and the cloud has neither applied the call nor dropped it.")
 	case j.cancelling():
-		firstCleanup := len(j.Steps)
-		for _, earlier := range slices.Backward(j.Steps) {
-			if earlier.Accepted && earlier.OnCancel != nil {
-				j.Steps = append(j.Steps, StepRun{Step: *earlier.OnCancel, Cleanup: true})
-			}
-		}
-		if len(j.Steps) > firstCleanup {
-			j.goToStep(now, firstCleanup)
-		} else {
+		if !j.unwind(now) {
 			j.finish(now, Cancelled, j.cancelled()+" "+j.applied())
 		}
-	case run.GaveUp != "":
-		j.finish(now, Failed, run.GaveUp+" "+j.applied())
 	default:
-		cause := strings.TrimSpace("It timed out after " + answer.Duration(now.Sub(j.StartedAt)) + ". " + cmp.Or(run.Progress.Note, j.Trouble, run.LastError))
-		j.finish(now, Failed, cause+" "+j.applied())
+		timedOut := "It timed out after " + answer.Duration(now.Sub(j.StartedAt)) + ". " + cmp.Or(run.Progress.Note, j.Trouble, run.LastError)
+		cause := cmp.Or(run.GaveUp, strings.TrimSpace(timedOut))
+		if run.Unwinds && j.unwind(now) {
+			j.Unwinding = cause
+		} else {
+			j.finish(now, Failed, strings.TrimSpace(j.Unwinding+" "+cause)+" "+j.applied())
+		}
 	}
+}
+
+// unwind moves on to the OnCancel of each step that the cloud accepted, and reports whether there is any.
+func (j *Job) unwind(now time.Time) bool {
+	firstCleanup := len(j.Steps)
+	for _, earlier := range slices.Backward(j.Steps) {
+		if earlier.Accepted && earlier.OnCancel != nil {
+			j.Steps = append(j.Steps, StepRun{Step: *earlier.OnCancel, Cleanup: true})
+		}
+	}
+	if len(j.Steps) == firstCleanup {
+		return false
+	}
+	j.goToStep(now, firstCleanup)
+	return true
 }
 
 // goToStep moves to the first unfinished step at or after index, or ends the job if there is none.
@@ -197,6 +208,8 @@ func (j *Job) goToStep(now time.Time, index int) {
 	}
 	last := j.Steps[len(j.Steps)-1]
 	switch {
+	case last.Cleanup && j.Unwinding != "":
+		j.finish(now, Failed, j.Unwinding+" "+j.applied())
 	case last.Cleanup:
 		j.finish(now, Cancelled, j.cancelled()+" "+j.applied())
 	case j.Cancel != nil:
