@@ -52,7 +52,9 @@ var cloudStack = provider{
 }
 
 func disabledHost(name string) func(*apptest.Rig) {
-	return func(r *apptest.Rig) { r.CloudStack.EditHost(name, func(h *sim.Host) { h.ResourceState = sim.Disabled }) }
+	return func(r *apptest.Rig) {
+		r.CloudStack.EditHost(name, func(h *sim.Host) { h.ResourceState = sim.Disabled })
+	}
 }
 
 func hostIs(name, resourceState string, tags ...string) func(*world.World) bool {

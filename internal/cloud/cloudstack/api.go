@@ -52,6 +52,9 @@ func list[Item any](ctx context.Context, c *Client, command string, filter param
 		if err != nil {
 			return nil, err
 		}
+		if page == 1 && reply.count > 0 && len(reply.items) == 0 {
+			return nil, noReply(errors.New("the list has a count and no items"))
+		}
 		if all = append(all, reply.items...); len(all) >= reply.count || len(reply.items) == 0 {
 			return all, nil
 		}

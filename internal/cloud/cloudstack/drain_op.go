@@ -1,6 +1,7 @@
 package cloudstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -123,7 +124,7 @@ func (o *drainOp) follow(ctx context.Context, h host, job asyncJob, memo *drainM
 
 	progress := cloud.Progress{Phase: cloud.Working, Count: len(memo.names(moved)), Total: len(memo.VMs), Unit: "VMs moved"}
 	notes := memo.exceptions(left)
-	resume := "host resume " + h.Name + " puts it back in service."
+	resume := "host resume " + cmp.Or(o.Host.Handle, h.Name) + " puts it back in service."
 	switch {
 	case h.State == maintenance:
 		progress.Phase = cloud.Done
@@ -137,9 +138,6 @@ func (o *drainOp) follow(ctx context.Context, h host, job asyncJob, memo *drainM
 		notes = slices.Concat([]string{job.failure()}, notes, []string{fmt.Sprintf("%s is left in %s; %s", h.Name, h.State, resume)})
 	case h.State == preparingBadly:
 		notes = append(notes, "A migration failed, and CloudStack is trying again.")
-	}
-	if progress.Phase == cloud.Working && o.Host.Leaving {
-		notes = append(notes, "If the job ends here, "+resume) // a removal has no undo to show
 	}
 	progress.Note = strings.Join(notes, " ")
 	return progress, nil

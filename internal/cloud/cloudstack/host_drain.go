@@ -51,11 +51,12 @@ func (c *Client) drainLock(h host) string {
 	return string(c.config.URL) + " drains in cluster " + string(h.ClusterID)
 }
 
-// drainSteps take one host to Maintenance. On a cancel they put it back as it was found.
+// drainSteps take one host to Maintenance. On a cancel, a refusal or a timeout they put it back as it was found.
 func (c *Client) drainSteps(h host, ref hostRef, found finding) []cloud.Step {
 	key := c.findingKey(h)
 	drain := step("Drain "+h.Name, drainOpName, &drainOp{onHost: onHost{Host: ref}}, drainTimeout)
 	drain.Remember, drain.OnCancel = map[string]string{key: found.String()}, new(endMaintenanceStep(ref))
+	drain.Unwinds = true
 	if h.State != disabled {
 		return []cloud.Step{drain}
 	}

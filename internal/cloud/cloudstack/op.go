@@ -28,11 +28,19 @@ type hostRef struct {
 	ID    string `json:"id,omitempty"`
 	Name  string `json:"name"`
 	PodID scalar `json:"pod_id,omitempty"`
+	// Handle is what to type for the host, if its name will not do.
+	Handle string `json:"handle,omitempty"`
 	// Leaving is set if the plan ends by deleting the host, so that a step has no work left once it is gone.
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-func (h host) ref() hostRef { return hostRef{ID: h.ID, Name: h.Name} }
+func (h host) ref() hostRef {
+	ref := hostRef{ID: h.ID, Name: h.Name}
+	if h.handle != h.Name {
+		ref.Handle = h.handle
+	}
+	return ref
+}
 
 // hasAddress reports whether a host is the machine that is being added. One added by DNS name may report only its first label.
 func (r hostRef) hasAddress(h host) bool {

@@ -1,6 +1,7 @@
 package cloudstack
 
 import (
+	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha1"
@@ -60,16 +61,18 @@ func (s *signedCaller) Call(ctx context.Context, command string, given params) (
 	if err != nil {
 		return nil, noReply(err)
 	}
+	return openEnvelope(command, response, body, slices.Concat(s.secrets, secrets{signature}))
+}
 
-	if response.StatusCode != http.StatusOK {
-		refused := refusalIn(body, response.StatusCode)
-		refused.Text = slices.Concat(s.secrets, secrets{signature}).scrub(refused.Text)
+// openEnvelope returns the object under the command's own key. Any other JSON would read as an empty list, and so as a host that is gone.
+func openEnvelope(command string, response *http.Response, body []byte, hidden secrets) (json.RawMessage, error) {
+	if refused := refusalIn(body, response.StatusCode); response.StatusCode != http.StatusOK || refused.Code != http.StatusOK {
+		refused.Text = hidden.scrub(refused.Text)
 		return nil, refused.classify(command, response.Header)
 	}
-	// Only the command's own envelope counts: any other JSON would read as an empty list, and so as a host that is gone.
 	var envelope map[string]json.RawMessage
 	key := strings.ToLower(command) + "response"
-	if json.Unmarshal(body, &envelope) != nil || envelope[key] == nil {
+	if json.Unmarshal(body, &envelope) != nil || !bytes.HasPrefix(envelope[key], []byte("{")) {
 		return nil, noReply(errors.New("the reply has no " + key))
 	}
 	return envelope[key], nil
