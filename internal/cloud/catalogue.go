@@ -40,6 +40,8 @@ type Verb struct {
 	// Risk is the most that its plans carry, short of those that would delete data. A read has none.
 	Risk    Risk
 	NewArgs func() Args
+	// Supersedes runs each of its jobs as if with --supersede, for a verb whose purpose is to rescue another's work.
+	Supersedes bool
 
 	Plan func(context.Context, Client, json.RawMessage, Occasion) (Plan, error)       // nil for a read
 	Read func(context.Context, Client, json.RawMessage, Occasion) (answer.Doc, error) // nil for a change
@@ -64,6 +66,12 @@ func Read[C Client, A Args, P argsOf[A]](name, help string, read func(C, context
 // Example adds examples of the verb's arguments.
 func (v Verb) Example(examples ...string) Verb {
 	v.Examples = examples
+	return v
+}
+
+// Superseding sets Supersedes.
+func (v Verb) Superseding() Verb {
+	v.Supersedes = true
 	return v
 }
 

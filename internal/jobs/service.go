@@ -159,6 +159,8 @@ func (s *Service) create(ctx context.Context, job *Job) (stored *Job, replay boo
 		return nil, false, policy.Refusef("Belay is at its limit of %s. Wait for some to finish, or cancel some.", answer.Count(s.maxOpenJobs, "open job"))
 	}
 
+	_, verb, _ := s.Catalogue.Find(job.Call.Kind, job.Call.Verb)
+	job.Supersede = job.Supersede || verb.Supersedes
 	now := s.Now()
 	job.CreatedAt, job.State, job.Due = now, Planning, now
 	detail := job.Reason

@@ -92,18 +92,7 @@ func (c Config) allows(project string) error {
 }
 
 // Kinds lists what the provider manages.
-func Kinds() cloud.Catalogue {
-	return cloud.Catalogue{{Name: migKind, Provider: Provider, Help: "GCE managed instance groups", Verbs: []cloud.Verb{
-		cloud.Read("list", "List the groups, in every zone and region.", (*Client).listMIGs).
-			Example("", "--zone europe-west1-b"),
-		cloud.Read("show", "Show a group's size, state and settings.", (*Client).showMIG).
-			Example("web"),
-		cloud.Change("resize", "Set the number of VMs.", cloud.Disruptive, (*Client).planResize).
-			Example("web 4", "web +2", `web 0 --reason "closed for the night"`),
-		cloud.Change("delete", "Delete a group and its VMs.", cloud.Destructive, (*Client).planDelete).
-			Example("web"),
-	}}}
-}
+func Kinds() cloud.Catalogue { return cloud.Catalogue{migVerbs()} }
 
 // A Client is one environment's connection to GCE.
 type Client struct {
@@ -146,12 +135,4 @@ func tokenSource(ctx context.Context, credentials Credentials) (oauth2.TokenSour
 }
 
 // Op implements cloud.Client.
-func (c *Client) Op(name string) cloud.Op {
-	switch name {
-	case resizeOpName:
-		return &resizeOp{client: c}
-	case deleteOpName:
-		return &deleteOp{client: c}
-	}
-	return nil
-}
+func (c *Client) Op(name string) cloud.Op { return cmp.Or(c.migOp(name)) }
