@@ -1,4 +1,4 @@
-.PHONY: build demo test lint screenshots
+.PHONY: build demo test lint docs screenshots
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
@@ -17,6 +17,10 @@ demo:
 
 test:
 	@CGO_ENABLED=$(if $(findstring -race,$(TESTFLAGS)),1,0) go run ./tools/testreport $(REPORTFLAGS) -- $(TESTFLAGS) ./...
+
+# The pages that are generated from the code.
+docs:
+	BELAY_UPDATE_DOCS=1 go test -count=1 -run UpToDate ./internal/commands
 
 # The README's picture, and every kind of message at a phone's width. Both need Chromium and an emoji font.
 screenshots:

@@ -56,7 +56,7 @@ func (d Doc) Page(page int) Doc {
 	}
 	first := (max(page, 1) - 1) * PageSize
 	d.Rows = d.Rows[first:min(first+PageSize, total)]
-	d.Footer = fmt.Sprintf("Showing %d to %d of %d.", first+1, first+len(d.Rows), total)
+	d.Footer = strings.TrimSpace(fmt.Sprintf("%s Showing %d to %d of %d.", d.Footer, first+1, first+len(d.Rows), total))
 	if page < pages {
 		d.Footer += fmt.Sprintf(" Add --page %d for more.", max(page, 1)+1)
 	}

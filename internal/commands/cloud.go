@@ -9,6 +9,9 @@ import (
 	"example.com/belay/internal/jobs"
 )
 
+// sharedTag marks the flags that every cloud verb has, which help describes once.
+const sharedTag = `group:"shared"`
+
 func (r *Runner) cloudKind(resource cloud.Kind) kind {
 	k := kind{name: resource.Name, help: resource.Help}
 	for _, v := range resource.Verbs {
@@ -26,7 +29,7 @@ func (r *Runner) cloudKind(resource cloud.Kind) kind {
 
 func (r *Runner) prepareRead(kind string, v cloud.Verb) (grammar, action) {
 	args, flags := v.NewArgs(), new(listFlags)
-	return newGrammar(kong.New(args, quiet(kong.Embed(flags))...)), func(ctx context.Context, origin Origin) (Reply, error) {
+	return newGrammar(kong.New(args, quiet(kong.Embed(flags, sharedTag))...)), func(ctx context.Context, origin Origin) (Reply, error) {
 		request := jobFlags{}.request(origin)
 		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
 		return r.ask(ctx, jobs.Question{Request: request, Page: int(flags.Page), Share: flags.Share})
@@ -35,11 +38,11 @@ func (r *Runner) prepareRead(kind string, v cloud.Verb) (grammar, action) {
 
 func (r *Runner) prepareChange(kind string, v cloud.Verb) (grammar, action) {
 	args, flags := v.NewArgs(), new(changeFlags)
-	return newGrammar(kong.New(args, quiet(kong.Embed(flags))...)), func(ctx context.Context, origin Origin) (Reply, error) {
+	return newGrammar(kong.New(args, quiet(kong.Embed(flags, sharedTag))...)), func(ctx context.Context, origin Origin) (Reply, error) {
 		request := flags.request(origin)
 		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
 		if flags.DryRun {
-			return r.ask(ctx, jobs.Question{Request: request, Share: flags.Share})
+			return r.ask(ctx, jobs.Question{Request: request, Page: int(flags.Page), Share: flags.Share})
 		}
 		job, replay, err := r.service.Submit(ctx, request)
 		switch {

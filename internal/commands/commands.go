@@ -64,7 +64,10 @@ func own[A comparable](name, help, example string, run func(context.Context, Ori
 
 // NewRunner returns a Runner for every verb in the catalogue.
 func NewRunner(service *jobs.Service, catalogue cloud.Catalogue, log *slog.Logger) *Runner {
-	r := &Runner{service: service, log: log}
+	return (&Runner{service: service, log: log}).withKinds(catalogue)
+}
+
+func (r *Runner) withKinds(catalogue cloud.Catalogue) *Runner {
 	for _, resource := range catalogue {
 		r.kinds = append(r.kinds, r.cloudKind(resource))
 	}
@@ -98,7 +101,9 @@ func (r *Runner) parse(typed string) (action, answer.Doc) {
 		if len(words) <= 1 {
 			return nil, r.overview()
 		}
-		words = words[1:]
+		if words = words[1:]; strings.EqualFold(words[0].text, "flags") {
+			return nil, sharedFlagsHelp()
+		}
 	}
 
 	k, err := find(r.kinds, func(k kind) string { return k.name }, words[0], "command", "help")
@@ -122,7 +127,7 @@ func (r *Runner) parse(typed string) (action, answer.Doc) {
 	}
 	switch {
 	case wantsHelp || errors.Is(err, errWantsHelp):
-		return nil, k.describe(v, grammar)
+		return nil, k.describe(v, grammar).Page(helpPage(words))
 	case err != nil:
 		return nil, mistake(err, k.spell(v, v.examples[0]), "help "+k.spell(v, ""))
 	}

@@ -1,9 +1,12 @@
 package commands_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
+	"example.com/belay/internal/app"
+	"example.com/belay/internal/commands"
 	"example.com/belay/internal/sim/apptest"
 	"example.com/belay/internal/sim/world"
 )
@@ -11,7 +14,7 @@ import (
 // Starting from "help", this follows every command that help offers, and asks for help on each.
 func TestEveryExampleInHelpIsUnderstood(t *testing.T) {
 	r := apptest.New(t, apptest.Options{Config: map[string]string{"limits: {}": "limits: {commands_per_user_per_minute: 1000}"}})
-	toTry := []string{"help job", "help audit", "help whoami"}
+	toTry := []string{"help job", "help audit", "help whoami", "help flags"}
 	for _, kind := range r.Bot.Catalogue {
 		toTry = append(toTry, "help "+kind.Name)
 	}
@@ -35,6 +38,28 @@ func TestEveryExampleInHelpIsUnderstood(t *testing.T) {
 	if !tried["mig resize web +2"] {
 		t.Errorf("the walk stopped short: %v", tried)
 	}
+}
+
+func TestReferenceIsUpToDate(t *testing.T) {
+	const path = "../../docs/reference.md"
+	want := commands.Reference(app.Catalogue())
+	if os.Getenv("BELAY_UPDATE_DOCS") != "" {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Errorf("docs/reference.md is out of date, so run make docs (%v)", err)
+	}
+}
+
+func TestALongPlanIsPagedAndNotCut(t *testing.T) {
+	r := apptest.New(t, apptest.Options{})
+	r.GCE.SetSize("web", 30)
+	id := r.Run(r.Submit("mig delete web")).ID
+	apptest.Contains(t, r.Shown(id), "For all 30: /belay job show "+id+" --plan", "[Approve]")
+	apptest.Contains(t, r.Say(world.Viewer, "job show "+id+" --plan --page 2"), "Showing 21 to 30 of 30")
+	apptest.Contains(t, r.Ask(world.Operator, "mig delete web --dry-run --page 2"), "No job was made", "Showing 21 to 30 of 30")
 }
 
 func TestWhoami(t *testing.T) {

@@ -27,10 +27,14 @@ type shareFlag struct {
 	Share bool `help:"Show the answer to the whole channel."`
 }
 
+type pageFlag struct {
+	Page page `default:"1" help:"The page of a long answer."`
+}
+
 type listFlags struct {
 	envFlag
 	shareFlag
-	Page page `default:"1" help:"The page of a long list."`
+	pageFlag
 }
 
 type reasonFlag struct {
@@ -48,6 +52,7 @@ type changeFlags struct {
 	jobFlags
 	DryRun bool `name:"dry-run" help:"Show the plan and change nothing."`
 	shareFlag
+	pageFlag
 }
 
 func (f jobFlags) request(origin Origin) jobs.Request {

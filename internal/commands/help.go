@@ -1,7 +1,10 @@
 package commands
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"example.com/belay/internal/answer"
 )
@@ -19,7 +22,7 @@ func (r *Runner) overview() answer.Doc {
 		doc.Rows = append(doc.Rows, answer.Row{Name: k.name, Details: []string{k.help, strings.Join(verbs, ", ")}})
 	}
 	first := r.kinds[0]
-	doc.Commands = []string{first.examples()[0], "help " + first.name}
+	doc.Commands = []string{first.examples()[0], "help " + first.name, "help flags"}
 	return doc
 }
 
@@ -37,10 +40,16 @@ func (k kind) describe(v verb, g grammar) answer.Doc {
 	for _, arg := range g.parser.Model.Positional {
 		doc.Rows = append(doc.Rows, answer.Row{Name: strings.ToUpper(arg.Name), Details: []string{arg.Help}})
 	}
+	var shared []string
 	for _, flag := range g.parser.Model.Flags {
-		if !flag.Hidden {
-			doc.Rows = append(doc.Rows, answer.Row{Name: "--" + flag.Name, Details: []string{flag.Help, strings.ReplaceAll(strings.Trim(flag.Enum, ","), ",", ", ")}})
+		if flag.Group != nil && flag.Group.Key == "shared" {
+			shared = append(shared, "--"+flag.Name)
+		} else if !flag.Hidden {
+			doc.Rows = append(doc.Rows, flagRow(flag))
 		}
+	}
+	if len(shared) > 0 {
+		doc.Text = append(doc.Text, "It also takes "+strings.Join(shared, ", ")+": see help flags.")
 	}
 	for _, example := range v.examples {
 		doc.Commands = append(doc.Commands, k.spell(v, example))
@@ -49,6 +58,32 @@ func (k kind) describe(v verb, g grammar) answer.Doc {
 		doc.Footer = "Its risk can be as high as " + string(v.risk) + ". The plan decides, and the risk decides the approvals."
 	}
 	return doc
+}
+
+func flagRow(flag *kong.Flag) answer.Row {
+	row := answer.Row{Name: "--" + flag.Name, Details: []string{flag.Help, strings.ReplaceAll(strings.Trim(flag.Enum, ","), ",", ", ")}}
+	if flag.Required {
+		row.Details = append(row.Details, "required")
+	}
+	return row
+}
+
+func sharedFlagsHelp() answer.Doc {
+	doc := answer.Doc{Title: "Shared flags", Text: []string{"Every cloud change takes these. A read takes --env, --share and --page."}}
+	for _, flag := range newGrammar(kong.New(new(changeFlags), quiet()...)).parser.Model.Flags {
+		doc.Rows = append(doc.Rows, flagRow(flag))
+	}
+	return doc
+}
+
+// helpPage finds --page among words that are otherwise not read, since they ask for help.
+func helpPage(words []word) int {
+	var flags pageFlag
+	i := slices.IndexFunc(words, func(w word) bool { return isFlag(w) && strings.Contains(strings.ToLower(w.text), "page") })
+	if i < 0 || newGrammar(kong.New(&flags, quiet()...)).parse(words[i:]) != nil {
+		return 1
+	}
+	return int(flags.Page)
 }
 
 // examples gives one command for each verb.

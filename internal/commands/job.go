@@ -18,7 +18,9 @@ func (a jobArgs) ref() jobs.Ref { return jobs.Ref{ID: string(a.ID), Env: string(
 
 type showJobArgs struct {
 	jobArgs
+	Plan bool `help:"List every change and deletion of its plan."`
 	shareFlag
+	pageFlag
 }
 
 type cancelArgs struct {
@@ -62,6 +64,9 @@ func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (R
 
 func (r *Runner) showJob(ctx context.Context, origin Origin, args showJobArgs) (Reply, error) {
 	job, err := r.service.Show(ctx, origin.Actor, args.ref())
+	if args.Plan && err == nil {
+		return Reply{Doc: job.PlanDoc().Page(int(args.Page)), Share: args.Share}, nil
+	}
 	return Reply{Job: job, Share: args.Share}, err
 }
 

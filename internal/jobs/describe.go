@@ -3,12 +3,10 @@ package jobs
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
-	"example.com/belay/internal/policy"
 )
 
 // DeletesShown is how many of a plan's deletions a message names. The rest are counted.
@@ -67,30 +65,4 @@ func (j *Job) applied() string {
 // Counted is the step's progress in words, such as "6 of 8 VMs removed".
 func (r *StepRun) Counted() string {
 	return fmt.Sprintf("%d of %d %s", r.Progress.Count, r.Progress.Total, r.Progress.Unit)
-}
-
-// dryRun describes a plan that no job will run.
-func dryRun(request Request, plan cloud.Plan, needs policy.Decision, refusal error) answer.Doc {
-	doc := answer.Doc{Title: "Dry run: " + request.Call.Command, Links: plan.Links, Footer: "No job was made and nothing was changed."}
-	doc.Add("Target", plan.Target.String()+" · "+request.Env+" · "+plan.Target.Location)
-	if len(plan.Steps) == 0 {
-		doc.Text = []string{"There is nothing to change."}
-		return doc
-	}
-	doc.Text = slices.Concat(plan.Impact, plan.Warnings)
-	for _, change := range plan.Changes {
-		doc.Add(change.Field, change.From+" → "+change.To)
-	}
-	doc.Add("Deletes", answer.Some(plan.Deletes, DeletesShown))
-	doc.Add("Risk", string(plan.Risk))
-	if refusal != nil {
-		doc.Add("Would be refused", refusal.Error())
-	} else {
-		doc.Add("Needs", answer.Count(needs.Approvals, "approval"))
-	}
-	if plan.Undo != nil {
-		doc.Add("Undo", plan.Undo.Command)
-	}
-	doc.Add("Cannot be undone", plan.NoUndo)
-	return doc
 }

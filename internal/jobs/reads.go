@@ -92,5 +92,5 @@ func (w *Worker) read(ctx context.Context, question Question) (answer.Doc, error
 		return answer.Doc{}, err
 	}
 	needs, refusal := w.Policy.Decide(question.Env, question.Requester.ID, plan)
-	return dryRun(question.Request, plan, needs, refusal), nil
+	return dryRun(question.Request, plan, needs, refusal).Page(question.Page), nil
 }

@@ -1,12 +1,19 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
+)
+
+// These leave room, whatever the plan, for its warnings and for who must do what.
+const (
+	changesShown = 12
+	maxValue     = 120
 )
 
 // plan shows what changes, what that costs and where, set apart from the rest of the message.
@@ -18,13 +25,17 @@ func (p *jobPage) plan() {
 	if job.Replaced != nil && !job.State.Final() {
 		p.line(plain("⚠️ "), bold("The plan changed"), plain(" with live state, so no earlier approval counts. "+difference(*job.Replaced, *plan)))
 	}
-	for _, change := range plan.Changes {
+	for _, change := range plan.Changes[:min(len(plan.Changes), changesShown)] {
+		change.From, change.To = answer.Clip(change.From, maxValue), answer.Clip(change.To, maxValue)
 		// A change that was not made must not look like one that was.
 		if job.State.Retryable() {
 			p.aside(plain("Planned: " + change.String()))
 		} else {
 			p.aside(plain(change.Field+"  "), bold(change.From+" → "+change.To))
 		}
+	}
+	if len(plan.Changes) > changesShown || len(plan.Deletes) > jobs.DeletesShown {
+		p.aside(plain(fmt.Sprintf("Not all fit here. For all %d: ", len(plan.Changes)+len(plan.Deletes))), code(p.slash+" job show "+job.ID+" --plan"))
 	}
 	if !job.State.Final() || len(plan.Steps) == 0 {
 		p.aside(plain(strings.Join(plan.Impact, " ")))

@@ -5,49 +5,30 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/google"
 	compute "google.golang.org/api/compute/v0.beta"
 	"google.golang.org/api/option"
 
 	"example.com/belay/internal/cloud"
-	"example.com/belay/internal/secret"
 )
 
 // Provider is this provider's key in an environment's config.
 const Provider = "gce"
 
-const (
-	googleEndpoint = "https://compute.googleapis.com"
-	tokenTimeout   = 15 * time.Second
-)
+const googleEndpoint = "https://compute.googleapis.com"
 
 // Config is an environment's gce section.
 type Config struct {
-	Project     string      `yaml:"project" required:""`
-	Projects    []string    `yaml:"projects"` // others that a command may name
-	Zone        Zone        `yaml:"zone"`     // empty: commands must say where
-	Credentials Credentials `yaml:"credentials" required:""`
-	Endpoint    Endpoint    `yaml:"endpoint"` // empty: Google's
-}
-
-// Credentials is a reference to a service account's key, or "default" for Application Default Credentials.
-type Credentials string
-
-const defaultCredentials Credentials = "default"
-
-// UnmarshalText accepts "default" or a secret reference.
-func (c *Credentials) UnmarshalText(text []byte) error {
-	if *c = Credentials(text); *c == defaultCredentials {
-		return nil
-	}
-	return new(secret.Ref).UnmarshalText(text)
+	Project     string         `yaml:"project" required:""`
+	Projects    []string       `yaml:"projects"` // others that a command may name
+	Zone        Zone           `yaml:"zone"`     // empty: commands must say where
+	Credentials Credentials    `yaml:"credentials" required:""`
+	Impersonate ServiceAccount `yaml:"impersonate"` // empty: act as the credentials' own account
+	Endpoint    Endpoint       `yaml:"endpoint"`    // empty: Google's
 }
 
 // An Endpoint is the scheme and host of the API.
@@ -64,6 +45,8 @@ func (e *Endpoint) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (e Endpoint) isGoogle() bool { return e == "" || strings.HasSuffix(string(e), ".googleapis.com") }
+
 // Scopes lists what an environment with this config covers.
 func (c Config) Scopes() []string {
 	var scopes []string
@@ -76,7 +59,7 @@ func (c Config) Scopes() []string {
 // scope is the same through each of Google's host names, so that locks and protection hold across them.
 func (c Config) scope(project string) string {
 	endpoint := string(c.Endpoint)
-	if endpoint == "" || strings.HasSuffix(endpoint, ".googleapis.com") {
+	if c.Endpoint.isGoogle() {
 		endpoint = googleEndpoint
 	}
 	return endpoint + "/projects/" + project
@@ -103,9 +86,7 @@ type Client struct {
 // Open loads the credentials. It makes no call, unless they are Application Default Credentials.
 func Open(ctx context.Context, config Config) (*Client, error) {
 	plain := cloud.NewHTTPClient()
-	// Tokens are fetched outside any call's context, for as long as the client lives.
-	forTokens := context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Timeout: tokenTimeout})
-	tokens, err := tokenSource(forTokens, config.Credentials)
+	tokens, err := config.tokens(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,22 +97,6 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	return &Client{config: config, api: api}, nil
-}
-
-func tokenSource(ctx context.Context, credentials Credentials) (oauth2.TokenSource, error) {
-	if credentials == defaultCredentials {
-		return google.DefaultTokenSource(ctx, compute.ComputeScope)
-	}
-	key, err := secret.Ref(credentials).Resolve()
-	if err != nil {
-		return nil, err
-	}
-	account, err := google.JWTConfigFromJSON([]byte(key), compute.ComputeScope)
-	if err != nil {
-		// The decoder's own error may quote the key.
-		return nil, &secret.Error{Ref: secret.Ref(credentials), Cause: "is not the JSON key of a service account"}
-	}
-	return account.TokenSource(ctx), nil
 }
 
 // Op implements cloud.Client.

@@ -93,6 +93,7 @@ func New(config Config) *Server {
 		tokens:   map[string]time.Time{},
 	}
 	s.mux.HandleFunc("POST /token", s.issueToken)
+	s.mux.Handle("POST /v1/projects/-/serviceAccounts/{call}", s.requireToken(http.HandlerFunc(s.impersonate)))
 	s.mux.Handle("/compute/", s.Faults.Wrap(s.requireToken(s.computeAPI())))
 	return s
 }

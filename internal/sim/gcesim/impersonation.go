@@ -1,0 +1,23 @@
+package gcesim
+
+import (
+	"crypto/rand"
+	"net/http"
+	"time"
+)
+
+// ImpersonableAccount is the one account for which the holder of Credentials may create tokens.
+const ImpersonableAccount = "deployer@simulated.iam.gserviceaccount.com"
+
+// impersonate is IAM's generateAccessToken.
+func (s *Server) impersonate(w http.ResponseWriter, r *http.Request) {
+	if r.PathValue("call") != ImpersonableAccount+":generateAccessToken" {
+		(&refusal{http.StatusNotFound, "notFound", "Not found; Gaia id not found for email"}).write(w)
+		return
+	}
+	token, expiry := "ya29.c."+rand.Text(), time.Now().Add(tokenLifetime)
+	leave := s.enter()
+	s.tokens[token] = expiry
+	leave()
+	writeJSON(w, http.StatusOK, map[string]string{"accessToken": token, "expireTime": expiry.UTC().Format(time.RFC3339)})
+}
