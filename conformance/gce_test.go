@@ -13,6 +13,10 @@ var gce = provider{
 		"likely": {},
 		"unlikely": {GCE: gcesim.Unverified{
 			RepeatReturnsNewOperation: true, ChangedRepeatRefused: true, FailedRequestRunsAgain: true, NoOperationFilter: true,
+			Groups: gcesim.UnverifiedGroups{PartialBatches: true, MissingMemberIs404: true, MembersRefusedLate: true, NetworkIgnored: true},
+			Disks: gcesim.UnverifiedDisks{
+				CreatedAfterStart: true, KeysAreURLs: true, StoppedUnlisted: true, RepeatsRefused: true, MemberStopRefused: true, StopNeedsPrimary: true,
+			},
 		}},
 	},
 	cases: []verbCase{

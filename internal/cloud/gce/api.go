@@ -16,7 +16,8 @@ import (
 )
 
 type resource interface {
-	*compute.InstanceGroupManager | *compute.Autoscaler | *compute.Operation | *compute.OperationList
+	*compute.InstanceGroupManager | *compute.Autoscaler | *compute.Operation | *compute.OperationList |
+		*compute.InstanceGroup | *compute.Disk
 }
 
 type call[R resource] interface {

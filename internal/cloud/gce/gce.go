@@ -100,4 +100,4 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 }
 
 // Op implements cloud.Client.
-func (c *Client) Op(name string) cloud.Op { return cmp.Or(c.migOp(name)) }
+func (c *Client) Op(name string) cloud.Op { return cmp.Or(c.migOp(name), c.portsOp(name)) }

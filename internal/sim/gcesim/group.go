@@ -17,6 +17,7 @@ type group struct {
 	created    time.Time
 	autoscaler autoscaler
 	deleting   bool
+	namedPorts []namedPort
 
 	vms      []*vm
 	vmErrors []vmError

@@ -16,6 +16,7 @@ type groupJSON struct {
 	InstanceTemplate            string             `json:"instanceTemplate"`
 	Versions                    []versionJSON      `json:"versions"`
 	InstanceGroup               string             `json:"instanceGroup"`
+	NamedPorts                  []namedPort        `json:"namedPorts,omitempty"`
 	BaseInstanceName            string             `json:"baseInstanceName"`
 	Fingerprint                 string             `json:"fingerprint"`
 	CurrentActions              map[string]int     `json:"currentActions"`
@@ -90,6 +91,7 @@ func (g *group) render(c call) groupJSON {
 		InstanceTemplate:            template,
 		Versions:                    []versionJSON{{template, &amountJSON{Calculated: g.Size}}},
 		InstanceGroup:               c.link(g.scope().path() + "/instanceGroups/" + g.Name),
+		NamedPorts:                  g.namedPorts,
 		BaseInstanceName:            g.baseInstanceName(),
 		Fingerprint:                 base64.URLEncoding.EncodeToString(fingerprint[:8]),
 		CurrentActions:              g.renderActions(),

@@ -83,4 +83,6 @@ func (s *Server) answerRepeat(c call, first *operation) (operationJSON, *refusal
 }
 
 // signature is equal for calls that ask for the same change.
-func (c call) signature() string { return c.method + " " + c.path + " " + c.query.Get("size") }
+func (c call) signature() string {
+	return c.method + " " + c.path + " " + c.query.Get("size") + string(c.body)
+}

@@ -2,6 +2,7 @@ package gcesim
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -14,6 +15,8 @@ func (s *Server) computeAPI() http.Handler {
 	for _, version := range []string{"v1", "beta"} {
 		project := "/compute/" + version + "/projects/{project}"
 		mux.Handle("GET "+project+"/aggregated/instanceGroupManagers", serve(s, s.aggregateGroups))
+		s.routeInstanceGroups(mux, project)
+		s.routeDisks(mux, project)
 
 		for _, scope := range []string{project + "/zones/{zone}", project + "/regions/{region}"} {
 			groups := scope + "/instanceGroupManagers"
@@ -36,7 +39,7 @@ func IsMutation(r *http.Request) bool {
 	if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/compute/") {
 		return false
 	}
-	return r.Method != http.MethodPost || path.Base(r.URL.Path) != "listManagedInstances"
+	return r.Method != http.MethodPost || !slices.Contains([]string{"listManagedInstances", "listInstances"}, path.Base(r.URL.Path))
 }
 
 // A call is a request to a known project and a well-formed location.
@@ -47,6 +50,7 @@ type call struct {
 	scope   scope  // has no location in an aggregated list
 	name    string
 	query   url.Values
+	body    []byte
 }
 
 // link makes a path absolute. The host is Google's, whichever one was called.
@@ -62,8 +66,11 @@ func serve[Reply any](s *Server, method func(call) (Reply, *refusal)) http.Handl
 			refused.write(w)
 			return
 		}
-		reply, refused := func() (Reply, *refusal) {
+		reply, refused := func() (reply Reply, _ *refusal) {
 			defer s.enter()()
+			if down := s.outage(c.scope); down != nil {
+				return reply, down
+			}
 			return method(c)
 		}()
 		if refused != nil {
@@ -85,6 +92,7 @@ func (s *Server) parseCall(r *http.Request) (call, *refusal) {
 		return call{}, invalid("region", region, "Unknown region.")
 	}
 	version, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/compute/"), "/")
+	body, _ := io.ReadAll(r.Body) // the fault injector has it in memory
 	return call{
 		method:  r.Method,
 		version: version,
@@ -92,6 +100,7 @@ func (s *Server) parseCall(r *http.Request) (call, *refusal) {
 		scope:   scope{project, zone + region},
 		name:    r.PathValue("name"),
 		query:   r.URL.Query(),
+		body:    body,
 	}, nil
 }
 

@@ -1,4 +1,4 @@
-// Package gcesim simulates the managed instance groups of Compute Engine over HTTP.
+// Package gcesim simulates the instance groups and replicated disks of Compute Engine over HTTP.
 //
 // It follows the service, not a client: it shares no types with one, and where the service's
 // behaviour is not known it offers both possibilities, see [Unverified].
@@ -53,6 +53,9 @@ type Unverified struct {
 	// DeleteTakesAutoscaler lets a group be deleted along with its autoscaler. Otherwise the autoscaler
 	// holds the group as a backend service does, which would explain why gcloud deletes it first.
 	DeleteTakesAutoscaler bool
+
+	Groups UnverifiedGroups
+	Disks  UnverifiedDisks
 }
 
 // A Server is the compute API and its token endpoint. It is safe for concurrent use.
@@ -74,6 +77,11 @@ type Server struct {
 	failures   []failure // for the next operations
 	mutations  []Mutation
 	tokens     map[string]time.Time // when each expires
+
+	unmanaged   []*unmanagedGroup
+	standalone  []*standaloneVM
+	disks       []*disk
+	downRegions []string
 }
 
 // New returns a Server with no groups.

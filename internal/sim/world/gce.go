@@ -3,6 +3,7 @@ package world
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"example.com/belay/internal/answer"
@@ -56,6 +57,8 @@ func (c gceCloud) Stock() {
 		group.Project = Project
 		c.sim.AddGroup(group)
 	}
+	c.stockUnmanaged()
+	c.stockDisks()
 }
 
 func (c gceCloud) Applied() (applied []string) {
@@ -74,7 +77,7 @@ func (c gceCloud) Resources() (resources []Resource) {
 		}
 		resources = append(resources, resource)
 	}
-	return resources
+	return slices.Concat(resources, c.unmanagedResources(), c.diskResources())
 }
 
 func (c gceCloud) Meddle(_, name string) string {
