@@ -1,30 +1,41 @@
 package gcesim
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 )
 
 const autoscalerPeriod = time.Minute
 
-// An autoscaler sees a constant load, so it wants the size that its group was last given from outside.
+// An autoscaler sees a constant load, so it wants the size that its group was last given from outside,
+// as far as its limits and mode allow.
 type autoscaler struct {
-	id       uint64
-	size     int
-	nextPass time.Time
+	id          uint64
+	size        int
+	coolDownSec float64
+	nextPass    time.Time
 }
 
 func (g *group) autoscaled() bool { return g.AutoscalerMode != "" && g.AutoscalerMode != "OFF" }
 
 // autoscalerName differs from the group's name, so that a client has to read it from the status.
-func (g *group) autoscalerName() string { return g.baseInstanceName() + "-as" }
+func (g *group) autoscalerName() string { return g.shortName() + "-as" }
 func (g *group) autoscalerPath() string {
 	return g.scope().path() + "/autoscalers/" + g.autoscalerName()
 }
 
+func (g *group) autoscaledSize() int {
+	size := min(max(g.autoscaler.size, g.AutoscalerMin), g.AutoscalerMax)
+	if g.AutoscalerMode != "ON" {
+		return max(size, g.Size)
+	}
+	return size
+}
+
 func (s *Server) nextAutoscalerEvent(g *group) (event, bool) {
-	restore := func() { s.resize(g, g.autoscaler.size) }
-	return event{g.autoscaler.nextPass, restore}, g.autoscaled() && !g.deleting && g.Size != g.autoscaler.size
+	restore := func() { s.resize(g, g.autoscaledSize()) }
+	return event{g.autoscaler.nextPass, restore}, g.autoscaled() && !g.deleting && g.Size != g.autoscaledSize()
 }
 
 func autoscaledResize(in scope) *refusal {
@@ -55,23 +66,63 @@ type autoscalingPolicyJSON struct {
 	Mode              string  `json:"mode"`
 }
 
-func (s *Server) getAutoscaler(c call) (autoscalerJSON, *refusal) {
+func (g *group) autoscalingPolicy() autoscalingPolicyJSON {
+	return autoscalingPolicyJSON{g.AutoscalerMin, g.AutoscalerMax, cmp.Or(g.autoscaler.coolDownSec, autoscalerPeriod.Seconds()), g.AutoscalerMode}
+}
+
+func (s *Server) findAutoscaled(path string) (*group, *refusal) {
 	for _, g := range s.groups {
-		if g.AutoscalerMode == "" || g.autoscalerPath() != c.path {
-			continue
+		if g.AutoscalerMode != "" && g.autoscalerPath() == path {
+			return g, nil
 		}
-		size := g.autoscaler.size
-		return autoscalerJSON{
-			scopeJSON:         c.scope.render(c),
-			Kind:              "compute#autoscaler",
-			ID:                g.autoscaler.id,
-			CreationTimestamp: timestamp(g.created),
-			Name:              c.name,
-			Target:            c.link(g.path()),
-			Policy:            autoscalingPolicyJSON{min(1, size), max(10, size), autoscalerPeriod.Seconds(), g.AutoscalerMode},
-			Status:            "ACTIVE",
-			SelfLink:          c.link(c.path),
-		}, nil
 	}
-	return autoscalerJSON{}, notFound(c.path)
+	return nil, notFound(path)
+}
+
+func (s *Server) getAutoscaler(c call) (autoscalerJSON, *refusal) {
+	g, refused := s.findAutoscaled(c.path)
+	if refused != nil {
+		return autoscalerJSON{}, refused
+	}
+	return g.renderAutoscaler(c), nil
+}
+
+func (g *group) renderAutoscaler(c call) autoscalerJSON {
+	return autoscalerJSON{
+		scopeJSON:         c.scope.render(c),
+		Kind:              "compute#autoscaler",
+		ID:                g.autoscaler.id,
+		CreationTimestamp: timestamp(g.created),
+		Name:              g.autoscalerName(),
+		Target:            c.link(g.path()),
+		Policy:            g.autoscalingPolicy(),
+		Status:            "ACTIVE",
+		SelfLink:          c.link(g.autoscalerPath()),
+	}
+}
+
+// patchAutoscaler takes the autoscaler's name from the query, or else from the body.
+func (s *Server) patchAutoscaler(c call) (change, *refusal) {
+	body, malformed := parseBody[autoscalerJSON](c)
+	g, missing := s.findAutoscaled(c.path + "/" + cmp.Or(c.query.Get("autoscaler"), body.Name))
+	if refused := cmp.Or(malformed, missing); refused != nil {
+		return change{}, refused
+	}
+	var next autoscalerJSON
+	check := func() (refused *refusal) {
+		next, refused = merged(c, g.renderAutoscaler(c))
+		return cmp.Or(refused,
+			oneOf("autoscalingPolicy.mode", next.Policy.Mode, "ON", "OFF", "ONLY_SCALE_OUT", "ONLY_UP"),
+			upTo("autoscalingPolicy.maxNumReplicas", &next.Policy.MaxNumReplicas, maxGroupSize),
+			upTo("autoscalingPolicy.minNumReplicas", &next.Policy.MinNumReplicas, next.Policy.MaxNumReplicas),
+		)
+	}
+	patch := s.changeTo(g, "patchAutoscaler")
+	patch.operationType, patch.targetPath, patch.targetID = "compute.autoscalers.patch", g.autoscalerPath(), g.autoscaler.id
+	patch.recheck = func() *failure { return check().late() }
+	patch.apply = func() {
+		g.AutoscalerMin, g.AutoscalerMax, g.AutoscalerMode = next.Policy.MinNumReplicas, next.Policy.MaxNumReplicas, cmp.Or(next.Policy.Mode, "ON")
+		g.autoscaler.size, g.autoscaler.coolDownSec, g.autoscaler.nextPass = g.Size, next.Policy.CoolDownPeriodSec, s.now
+	}
+	return patch, check()
 }

@@ -2,6 +2,7 @@ package gcesim
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,9 @@ type Group struct {
 	Template string // a global template's name; empty means Name + "-template"
 	Size     int
 
-	AutoscalerMode string            // ON or OFF; empty means no autoscaler
+	AutoscalerMode string // ON, ONLY_SCALE_OUT or OFF; empty means no autoscaler
+	AutoscalerMin  int
+	AutoscalerMax  int               // zero means limits of 1 and 10, widened to hold Size
 	StatefulDisks  map[string]string // device name to autoDelete
 	UsedBy         string            // a backend service, which makes delete fail
 	Paginated      bool              // whether listManagedInstances pages
@@ -28,24 +31,33 @@ type GroupState struct {
 	Project    string `json:"project"`
 	Location   string `json:"location"`
 	Name       string `json:"name"`
-	Template   string `json:"template"`
+	Template   string `json:"template"` // of the version that has no size
 	TargetSize int    `json:"targetSize"`
 	Stable     bool   `json:"stable"`
 	VMs        []VM   `json:"vms"`
+
+	Disruptions    int    `json:"disruptions"` // restarts, recreations and replacements of VMs so far
+	AutoscalerMode string `json:"autoscalerMode,omitempty"`
+	AutoscalerMin  int    `json:"autoscalerMin"`
+	AutoscalerMax  int    `json:"autoscalerMax"`
 }
 
 // A VM is a member of a group.
 type VM struct {
-	Name   string `json:"name"`
-	Action string `json:"action"` // NONE, CREATING or DELETING
+	Name        string `json:"name"`
+	Action      string `json:"action"` // its currentAction
+	Template    string `json:"template"`
+	Version     string `json:"version"`     // the version's name
+	Disruptions int    `json:"disruptions"` // times restarted or recreated in place
 }
 
 // A Mutation is a request that was accepted to be applied.
 type Mutation struct {
-	Method    string `json:"method"` // resize or delete
-	Group     string `json:"group"`
-	RequestID string `json:"requestId"`
-	Size      int    `json:"size"`
+	Method    string          `json:"method"` // the API's name for it, or patchAutoscaler
+	Group     string          `json:"group"`
+	RequestID string          `json:"requestId"`
+	Size      int             `json:"size"`
+	Body      json.RawMessage `json:"body,omitempty"` // as it arrived
 }
 
 func (m Mutation) String() string {
@@ -63,16 +75,62 @@ func (s *Server) AddGroup(spec Group) {
 		panic(fmt.Sprintf("gcesim: there can be no group %q in %q", spec.Name, spec.Location))
 	}
 	spec.Template = cmp.Or(spec.Template, spec.Name+"-template")
-	spec.StatefulDisks = maps.Clone(spec.StatefulDisks)
+	if spec.AutoscalerMode != "" && spec.AutoscalerMax == 0 {
+		spec.AutoscalerMin, spec.AutoscalerMax = min(1, spec.Size), max(10, spec.Size)
+	}
 
 	defer s.enter()()
 	g := &group{Group: spec, id: s.newID(), created: s.now, autoscaler: autoscaler{id: s.newID(), size: spec.Size}}
-	s.resize(g, spec.Size)
+	s.configure(g, s.seedSettings(g), spec.Size)
 	for _, v := range g.vms {
-		v.Action = actionNone
+		v.action = actionNone
 	}
 	s.removeGroups(func(old *group) bool { return old.path() == g.path() })
 	s.groups = append(s.groups, g)
+}
+
+func (s *Server) seedSettings(g *group) settings {
+	t := s.ensureTemplate(Template{Project: g.Project, Name: g.Template})
+	seed := settings{BaseInstanceName: g.shortName(), Versions: []versionJSON{{InstanceTemplate: t.path(), template: t}}}
+	if g.Paginated {
+		seed.ListResults = "PAGINATED"
+	}
+	seed.StatefulPolicy.PreservedState.Disks = map[string]preservedJSON{}
+	for device, autoDelete := range g.StatefulDisks {
+		seed.StatefulPolicy.PreservedState.Disks[device] = preservedJSON{autoDelete}
+	}
+	if g.scope().regional() && len(g.StatefulDisks) > 0 {
+		seed.UpdatePolicy.Redistribution = "NONE"
+	}
+	seed.fillDefaults(g.scope())
+	return seed
+}
+
+// PatchGroup patches every group of that name at once, behind the client's back. It panics on a
+// patch that the service would refuse.
+func (s *Server) PatchGroup(name, rawJSON string) {
+	defer s.enter()()
+	for _, g := range s.groups {
+		if g.Name != name {
+			continue
+		}
+		apply, refused := s.planPatch(call{version: "beta", scope: g.scope(), body: []byte(rawJSON)}, g)
+		if refused != nil {
+			panic("gcesim: " + refused.message)
+		}
+		apply()
+	}
+}
+
+// GroupJSON returns the first group of that name as a GET of the beta API does, or nil.
+func (s *Server) GroupJSON(name string) json.RawMessage {
+	defer s.enter()()
+	for _, g := range s.groups {
+		if g.Name == name {
+			return encode(g.render(call{version: "beta"}))
+		}
+	}
+	return nil
 }
 
 // RemoveGroup removes every group of that name at once, behind the client's back.
@@ -128,9 +186,13 @@ func (s *Server) Groups() []GroupState {
 	defer s.enter()()
 	states := make([]GroupState, len(s.groups))
 	for i, g := range s.groups {
-		states[i] = GroupState{g.Project, g.Location, g.Name, g.Template, g.Size, g.stable(), make([]VM, len(g.vms))}
+		states[i] = GroupState{
+			Project: g.Project, Location: g.Location, Name: g.Name, Template: g.mainTemplate().Name, TargetSize: g.Size,
+			Stable: g.stable(), VMs: make([]VM, len(g.vms)), Disruptions: g.disruptions,
+			AutoscalerMode: g.AutoscalerMode, AutoscalerMin: g.AutoscalerMin, AutoscalerMax: g.AutoscalerMax,
+		}
 		for j, v := range g.vms {
-			states[i].VMs[j] = v.VM
+			states[i].VMs[j] = VM{v.name, v.action, v.version.template.Name, v.version.Name, v.disruptions}
 		}
 	}
 	slices.SortFunc(states, func(a, b GroupState) int {

@@ -10,27 +10,34 @@ import (
 // maxGroupSize is the most VMs that any kind of managed group may hold.
 const maxGroupSize = 4000
 
-// A group is a managed instance group. Its Size is the target size.
+// A group is a managed instance group. Its Size is the target size. Its Template, StatefulDisks and
+// Paginated only seed the settings.
 type group struct {
 	Group
 	id         uint64
 	created    time.Time
 	autoscaler autoscaler
-	deleting   bool
+	settings   settings
 	namedPorts []namedPort
+	deleting   bool // a delete was accepted
+	emptying   bool // and has taken effect, so the size stays 0
 
-	vms      []*vm
-	vmErrors []vmError
-	lastStep time.Time // the next VM is timed from here
+	vms         []*vm
+	disruptions int
+	vmErrors    []vmError
+	lastStep    time.Time // the next VM is timed from here
 }
 
 func (g *group) scope() scope { return scope{g.Project, g.Location} }
 func (g *group) path() string { return g.scope().path() + "/instanceGroupManagers/" + g.Name }
 func (g *group) stable() bool { return g.count(actionNone) == len(g.vms) }
 
-func (g *group) templatePath() string {
-	return "projects/" + g.Project + "/global/instanceTemplates/" + g.Template
+func (g *group) mainTemplate() *template {
+	return g.settings.Versions[g.settings.mainVersion()].template
 }
+
+// shortName leaves room for a suffix.
+func (g *group) shortName() string { return g.Name[:min(len(g.Name), 58)] }
 
 // holder returns the path of a resource that prevents the group's deletion, if there is one.
 func (s *Server) holder(g *group) string {
@@ -118,7 +125,10 @@ func (s *Server) deleteGroup(c call) (change, *refusal) {
 		deletion.failure = &failure{"RESOURCE_IN_USE_BY_ANOTHER_RESOURCE", message}
 	}
 	deletion.accept = func() { g.deleting = true }
-	deletion.apply = func() { s.resize(g, 0) }
+	deletion.apply = func() {
+		s.resize(g, 0)
+		g.emptying = true
+	}
 	deletion.busy = func() bool { return len(g.vms) > 0 }
 	deletion.finish = func() { s.removeGroups(func(other *group) bool { return other == g }) }
 	return deletion, nil

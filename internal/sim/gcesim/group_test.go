@@ -47,7 +47,7 @@ func TestChangesBehindTheClientsBack(t *testing.T) {
 	vms := c.vms()
 	equal(t, "state", state, gcesim.GroupState{
 		Project: project, Location: zone, Name: "web", Template: "web-template", TargetSize: 2, Stable: true,
-		VMs: []gcesim.VM{{Name: vms[0].Name, Action: "NONE"}, {Name: vms[1].Name, Action: "NONE"}},
+		VMs: []gcesim.VM{{Name: vms[0].Name, Action: "NONE", Template: "web-template"}, {Name: vms[1].Name, Action: "NONE", Template: "web-template"}},
 	})
 	c.RemoveGroup("web")
 	wantRefusal(t, errorOf(c.get()), 404, "notFound")

@@ -15,10 +15,11 @@ type change struct {
 	targetExists  func() bool
 	failure       *failure // if set, none of the steps below runs
 
-	accept func()      // optional; runs with the request
-	apply  func()      // runs after Config.OperationTime
-	busy   func() bool // optional; keeps the operation RUNNING after that
-	finish func()      // optional; runs as the operation becomes DONE
+	accept  func()          // optional; runs with the request
+	recheck func() *failure // optional; may fail the operation in place of apply
+	apply   func()          // runs after Config.OperationTime
+	busy    func() bool     // optional; keeps the operation RUNNING after that
+	finish  func()          // optional; runs as the operation becomes DONE
 }
 
 type requestKey struct{ project, requestID string }
@@ -43,6 +44,9 @@ func (s *Server) mutation(plan func(call) (change, *refusal)) func(call) (operat
 			planned.failure, s.failures = &s.failures[0], s.failures[1:]
 		}
 		planned.record.RequestID = requestID
+		if len(c.body) > 0 {
+			planned.record.Body = c.body
+		}
 		if planned.failure == nil {
 			s.mutations = append(s.mutations, planned.record)
 			if planned.accept != nil {
@@ -84,5 +88,5 @@ func (s *Server) answerRepeat(c call, first *operation) (operationJSON, *refusal
 
 // signature is equal for calls that ask for the same change.
 func (c call) signature() string {
-	return c.method + " " + c.path + " " + c.query.Get("size") + string(c.body)
+	return c.method + " " + c.path + " " + c.query.Get("size") + c.query.Get("autoscaler") + string(c.body)
 }

@@ -53,6 +53,9 @@ func (s *Server) applyOperation(op *operation) {
 	if op.failure == nil && !op.targetExists() {
 		op.failure = &failure{"RESOURCE_NOT_FOUND", notFound(op.targetPath).message}
 	}
+	if op.failure == nil && op.recheck != nil {
+		op.failure = op.recheck()
+	}
 	if op.failure != nil {
 		op.done, op.ended = true, s.now
 		return

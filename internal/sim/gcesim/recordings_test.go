@@ -93,7 +93,7 @@ func TestRepliesHaveTheRecordedShape(t *testing.T) {
 	}{
 		{"GET", zonal + "/instanceGroupManagers/web", groups, nil},
 		{"GET", regional + "/instanceGroupManagers/api", groups, nil},
-		{"GET", regional + "/instanceGroupManagers", map[string]string{"mig-regional-list.json": ""}, []string{".items[].status.allInstancesConfig"}},
+		{"GET", regional + "/instanceGroupManagers", map[string]string{"mig-regional-list.json": ""}, []string{".items[].status.allInstancesConfig", ".items[].instanceLifecyclePolicy"}},
 		{"GET", "zones/europe-west2-b/instanceGroupManagers", map[string]string{"mig-empty-list.json": ""}, nil},
 		{"GET", "aggregated/instanceGroupManagers?filter=name%3Dweb", map[string]string{"mig-aggregated.json": ""}, nil},
 		{"GET", zonal + "/autoscalers/batch-as", map[string]string{"autoscaler-get.json": ".body"}, []string{".autoscalingPolicy.mode"}},

@@ -15,13 +15,26 @@ func (s *Server) computeAPI() http.Handler {
 	for _, version := range []string{"v1", "beta"} {
 		project := "/compute/" + version + "/projects/{project}"
 		mux.Handle("GET "+project+"/aggregated/instanceGroupManagers", serve(s, s.aggregateGroups))
+		mux.Handle("GET "+project+"/global/healthChecks/{name}", serve(s, s.getReferent("compute#healthCheck")))
+		region := project + "/regions/{region}"
+		mux.Handle("GET "+region+"/targetPools/{name}", serve(s, s.getReferent("compute#targetPool")))
+		mux.Handle("GET "+region+"/instanceGroups/{name}", serve(s, s.getInstanceGroup))
+		mux.Handle("POST "+region+"/instanceGroups/{name}/setNamedPorts", serve(s, s.mutation(s.setPorts)))
+		for _, scope := range []string{project + "/global", region} {
+			mux.Handle("GET "+scope+"/instanceTemplates", serve(s, s.listTemplates))
+			mux.Handle("GET "+scope+"/instanceTemplates/{name}", serve(s, s.getTemplate))
+		}
 		s.routeInstanceGroups(mux, project)
 		s.routeDisks(mux, project)
 
-		for _, scope := range []string{project + "/zones/{zone}", project + "/regions/{region}"} {
+		for _, scope := range []string{project + "/zones/{zone}", region} {
 			groups := scope + "/instanceGroupManagers"
 			mux.Handle("GET "+groups, serve(s, s.listGroups))
 			mux.Handle("GET "+groups+"/{name}", serve(s, s.getGroup))
+			mux.Handle("POST "+groups, serve(s, s.mutation(s.insertGroup)))
+			mux.Handle("PATCH "+groups+"/{name}", serve(s, s.mutation(s.patchGroup)))
+			mux.Handle("POST "+groups+"/{name}/recreateInstances", serve(s, s.mutation(s.recreateVMs)))
+			mux.Handle("PATCH "+scope+"/autoscalers", serve(s, s.mutation(s.patchAutoscaler)))
 			mux.Handle("DELETE "+groups+"/{name}", serve(s, s.mutation(s.deleteGroup)))
 			mux.Handle("POST "+groups+"/{name}/resize", serve(s, s.mutation(s.resizeGroup)))
 			mux.Handle("POST "+groups+"/{name}/listManagedInstances", serve(s, s.listVMs))

@@ -53,6 +53,11 @@ type Unverified struct {
 	// DeleteTakesAutoscaler lets a group be deleted along with its autoscaler. Otherwise the autoscaler
 	// holds the group as a backend service does, which would explain why gcloud deletes it first.
 	DeleteTakesAutoscaler bool
+	// ConflictsFailLate fails the operation of a managed group's insert under a name that is taken, or
+	// of its patch with a stale fingerprint, instead of answering 409 or 412.
+	ConflictsFailLate bool
+	// PatchIgnoresPorts passes over the named ports in a patch, instead of answering 400.
+	PatchIgnoresPorts bool
 
 	Groups UnverifiedGroups
 	Disks  UnverifiedDisks
@@ -78,6 +83,10 @@ type Server struct {
 	mutations  []Mutation
 	tokens     map[string]time.Time // when each expires
 
+	templates      []*template
+	referents      map[string]referent // health checks and target pools, by path
+	referentSerial uint64
+
 	unmanaged   []*unmanagedGroup
 	standalone  []*standaloneVM
 	disks       []*disk
@@ -93,12 +102,13 @@ func New(config Config) *Server {
 	config.PageSize = cmp.Or(config.PageSize, maxPageSize)
 
 	s := &Server{
-		Faults:   fault.NewInjector(writeInjectedError),
-		config:   config,
-		mux:      http.NewServeMux(),
-		vmTime:   config.VMTime,
-		requests: map[requestKey]*operation{},
-		tokens:   map[string]time.Time{},
+		Faults:    fault.NewInjector(writeInjectedError),
+		config:    config,
+		mux:       http.NewServeMux(),
+		vmTime:    config.VMTime,
+		requests:  map[requestKey]*operation{},
+		referents: map[string]referent{},
+		tokens:    map[string]time.Time{},
 	}
 	s.mux.HandleFunc("POST /token", s.issueToken)
 	s.mux.Handle("POST /v1/projects/-/serviceAccounts/{call}", s.requireToken(http.HandlerFunc(s.impersonate)))

@@ -65,7 +65,7 @@ func (s *Server) routeInstanceGroups(mux *http.ServeMux, project string) {
 	mux.Handle("DELETE "+groups+"/{name}", serve(s, s.mutation(s.deleteUnmanaged)))
 	mux.Handle("POST "+groups+"/{name}/addInstances", serve(s, s.mutation(s.addMembers)))
 	mux.Handle("POST "+groups+"/{name}/removeInstances", serve(s, s.mutation(s.removeMembers)))
-	mux.Handle("POST "+groups+"/{name}/setNamedPorts", serve(s, s.mutation(s.setZonalPorts)))
+	mux.Handle("POST "+groups+"/{name}/setNamedPorts", serve(s, s.mutation(s.setPorts)))
 	mux.Handle("GET "+zone+"/instances", serve(s, s.listStandaloneVMs))
 	mux.Handle("GET "+zone+"/instances/{name}", serve(s, s.getStandaloneVM))
 }
@@ -165,7 +165,7 @@ func (s *Server) deleteUnmanaged(c call) (change, *refusal) {
 	return deletion, nil
 }
 
-func (s *Server) setZonalPorts(c call) (change, *refusal) {
+func (s *Server) setPorts(c call) (change, *refusal) {
 	body, malformed := parseBody[instanceGroupJSON](c)
 	view, missing := s.findInstanceGroup(c)
 	if refused := cmp.Or(malformed, missing, refuseBadPorts(body.NamedPorts)); refused != nil {

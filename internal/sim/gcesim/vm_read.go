@@ -1,6 +1,9 @@
 package gcesim
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 type vmListJSON struct {
 	ManagedInstances []vmJSON `json:"managedInstances,omitempty"`
@@ -8,15 +11,21 @@ type vmListJSON struct {
 }
 
 type vmJSON struct {
-	Instance       string      `json:"instance"`
-	Name           string      `json:"name"`
-	ID             uint64      `json:"id,string,omitempty"`
-	InstanceStatus string      `json:"instanceStatus,omitempty"`
-	CurrentAction  string      `json:"currentAction"`
-	Version        versionJSON `json:"version"`
+	Instance       string         `json:"instance"`
+	Name           string         `json:"name"`
+	ID             uint64         `json:"id,string,omitempty"`
+	InstanceStatus string         `json:"instanceStatus,omitempty"`
+	CurrentAction  string         `json:"currentAction"`
+	Version        versionJSON    `json:"version"`
+	InstanceHealth []vmHealthJSON `json:"instanceHealth,omitempty"`
 	LastAttempt    struct {
 		Errors failuresJSON `json:"errors"`
 	} `json:"lastAttempt,omitzero"`
+}
+
+type vmHealthJSON struct {
+	HealthCheck string `json:"healthCheck"`
+	State       string `json:"detailedHealthState"`
 }
 
 type vmErrorJSON struct {
@@ -45,8 +54,8 @@ func (s *Server) listVMs(c call) (list vmListJSON, _ *refusal) {
 		return list, refused
 	}
 	page := g.vms
-	if g.Paginated {
-		page, list.NextPageToken, refused = paginate(c, s.config.PageSize, g.vms, func(v *vm) string { return v.Name })
+	if g.settings.ListResults == "PAGINATED" {
+		page, list.NextPageToken, refused = paginate(c, s.config.PageSize, g.vms, func(v *vm) string { return v.name })
 	}
 	for _, v := range page {
 		list.ManagedInstances = append(list.ManagedInstances, v.render(c, g))
@@ -54,20 +63,30 @@ func (s *Server) listVMs(c call) (list vmListJSON, _ *refusal) {
 	return list, refused
 }
 
-// render gives a VM that does not exist yet neither an id nor a status.
+// vmStatuses gives the status of a VM that exists, by its action, where that is not RUNNING.
+var vmStatuses = map[string]string{actionDeleting: "STOPPING", actionRecreating: "STOPPING", actionRestarting: "STOPPING"}
+
+// render gives a VM that does not exist neither an id, a status nor health.
 func (v *vm) render(c call, g *group) vmJSON {
-	out := vmJSON{Instance: c.link(v.path()), Name: v.Name, CurrentAction: v.Action}
-	out.Version.InstanceTemplate = c.link(g.templatePath())
-	switch v.Action {
-	case actionNone:
-		out.ID, out.InstanceStatus = v.id, "RUNNING"
-	case actionDeleting:
-		out.ID, out.InstanceStatus = v.id, "STOPPING"
-	}
+	out := vmJSON{Instance: c.link(v.path()), Name: v.name, CurrentAction: v.action, Version: v.renderVersion(c)}
 	if v.lastFailure != nil {
 		out.LastAttempt.Errors.Errors = []failure{*v.lastFailure}
 	}
+	if !v.exists() {
+		return out
+	}
+	out.ID, out.InstanceStatus = v.id, cmp.Or(vmStatuses[v.action], "RUNNING")
+	if check := g.settings.healthCheck(); check != "" {
+		out.InstanceHealth = []vmHealthJSON{{c.link(check), "UNKNOWN"}}
+		if v.available() {
+			out.InstanceHealth[0].State = "HEALTHY"
+		}
+	}
 	return out
+}
+
+func (v *vm) renderVersion(c call) versionJSON {
+	return versionJSON{Name: v.version.Name, InstanceTemplate: c.link(v.version.InstanceTemplate)}
 }
 
 func (s *Server) listVMErrors(c call) (list listJSON[vmErrorJSON], _ *refusal) {
@@ -79,7 +98,7 @@ func (s *Server) listVMErrors(c call) (list listJSON[vmErrorJSON], _ *refusal) {
 	page, next, refused := paginate(c, s.config.PageSize, g.vmErrors, oldestFirst)
 	list.NextPageToken = next
 	for _, e := range page {
-		details := vmActionJSON{actionCreating, c.link(e.vmPath), versionJSON{InstanceTemplate: c.link(g.templatePath())}}
+		details := vmActionJSON{e.vm.action, c.link(e.vm.path()), e.vm.renderVersion(c)}
 		list.Items = append(list.Items, vmErrorJSON{timestamp(e.at), e.failure, details})
 	}
 	return list, refused

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -48,11 +49,18 @@ func (c gceCloud) Faults() *fault.Injector       { return c.sim.Faults }
 func (c gceCloud) SetPace(pace time.Duration)    { c.sim.SetVMTime(pace) }
 
 func (c gceCloud) Stock() {
+	for _, template := range []gcesim.Template{{Name: "web-v42"}, {Name: "api-v13"}, {Name: "web-broken", Broken: true}} {
+		template.Project = Project
+		c.sim.AddTemplate(template)
+	}
+	c.sim.AddHealthCheck(Project, "http-ok")
+	c.sim.AddTargetPool(Project, Region, "front")
 	for _, group := range []gcesim.Group{
 		{Name: "web", Location: Zone, Template: "web-v41", Size: 2},
 		{Name: "batch", Location: Zone, Template: "batch-v7", Size: 3},
 		{Name: "db-main", Location: Zone, Template: "db-v3", Size: 2},
 		{Name: "api", Location: Region, Template: "api-v12", Size: 3},
+		{Name: "workers", Location: Zone, Template: "workers-v5", Size: 2, AutoscalerMode: "ON", AutoscalerMin: 1, AutoscalerMax: 5},
 	} {
 		group.Project = Project
 		c.sim.AddGroup(group)
@@ -69,11 +77,11 @@ func (c gceCloud) Applied() (applied []string) {
 }
 
 func (c gceCloud) Resources() (resources []Resource) {
-	states := map[string]MemberState{"NONE": Running, "CREATING": Coming, "DELETING": Going}
+	states := map[string]MemberState{"NONE": Running, "REFRESHING": Running, "DELETING": Going} // any other is on its way up
 	for _, group := range c.sim.Groups() {
 		resource := Resource{Kind: "mig", Name: group.Name, Detail: fmt.Sprintf("size %d · %s", group.TargetSize, group.Location)}
 		for _, vm := range group.VMs {
-			resource.Members = append(resource.Members, Member{vm.Name, states[vm.Action]})
+			resource.Members = append(resource.Members, Member{vm.Name, cmp.Or(states[vm.Action], Coming)})
 		}
 		resources = append(resources, resource)
 	}
