@@ -42,3 +42,25 @@ func TestZonalAutoscaler(t *testing.T) {
 	c.pass(time.Hour)
 	wantRefusal(t, errorOf(c.api.Autoscalers.Get(project, zone, "web-as").Do()), 404, "notFound")
 }
+
+func TestAutoscalerPatchClampsTheGroupAsItsModeAllows(t *testing.T) {
+	c := newCloud(t, gcesim.Unverified{})
+	c.AddGroup(gcesim.Group{Project: project, Location: zone, Name: "web", Size: 2, AutoscalerMode: "ON", AutoscalerMin: 1, AutoscalerMax: 5})
+	const autoscaler = "zones/" + zone + "/autoscalers?autoscaler=web-as"
+	wantRefusal(t, errorOf(c.write("PATCH", autoscaler, `{"autoscalingPolicy":{"minNumReplicas":6}}`)), 400, "invalid")
+	for _, step := range []struct {
+		policy string
+		want   []int // min, max and size
+	}{
+		{`{"minNumReplicas":4}`, []int{4, 5, 4}},
+		{`{"minNumReplicas":0,"maxNumReplicas":3,"mode":"ONLY_SCALE_OUT"}`, []int{0, 3, 4}},
+		{`{"mode":"ON"}`, []int{0, 3, 3}},
+		{`{"maxNumReplicas":1,"mode":"OFF"}`, []int{0, 1, 3}},
+	} {
+		must(c.write("PATCH", autoscaler, `{"autoscalingPolicy":`+step.policy+`}`))
+		c.pass(operationTime)
+		web := c.web()
+		equal(t, step.policy, []int{web.AutoscalerMin, web.AutoscalerMax, web.TargetSize}, step.want)
+	}
+	equal(t, "mutation", c.Mutations()[0].String(), "patchAutoscaler web")
+}
