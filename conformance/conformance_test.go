@@ -200,6 +200,9 @@ func (s subject) undoes(t *testing.T) {
 		if undo.Plan.Risk != plan.UndoRisk {
 			t.Errorf("the undo is %s, and the plan said %s", undo.Plan.Risk, plan.UndoRisk)
 		}
+		if undo.Plan.Harm == cloud.Destroy {
+			return // which takes back every field of what was created
+		}
 		for _, change := range undo.Plan.Changes {
 			if !slices.Contains(plan.Changes, cloud.FieldChange{Field: change.Field, From: change.To, To: change.From}) {
 				t.Errorf("the undo changes %s, which is not the inverse of any of %v", change, plan.Changes)

@@ -13,6 +13,7 @@ type Class int
 const (
 	Permanent Class = iota // nothing was applied, and asking again will not help
 	Transient              // nothing was applied, and asking again may help
+	Stale                  // like Transient, but the call rested on an outdated read, so the next takes a new token
 	Unknown                // a mutation may have been applied; a read can simply be repeated
 	Ended                  // like Unknown, but the call is over, so the next read tells whether it was applied
 )

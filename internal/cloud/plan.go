@@ -26,6 +26,14 @@ func (r Risk) Above(other Risk) bool {
 	return slices.Index(order, r) > slices.Index(order, other)
 }
 
+// AtLeast returns the greater of two risks.
+func (r Risk) AtLeast(other Risk) Risk {
+	if other.Above(r) {
+		return other
+	}
+	return r
+}
+
 // A Harm is something that a plan may not do to a protected resource.
 type Harm string
 

@@ -15,6 +15,8 @@ type Step struct {
 	Resend  Resend          `json:"resend"`
 	// CallTimeout bounds Start, for a call that blocks. Zero means 30 s.
 	CallTimeout time.Duration `json:"call_timeout,omitempty"`
+	// Patient counts Timeout from the last rise in the count, so that a large job that is getting on is not cut off.
+	Patient bool `json:"patient,omitempty"`
 	// Persistent tries until the step's deadline, instead of giving up after a few errors.
 	Persistent bool `json:"persistent,omitempty"`
 	// Remember is stored once the cloud has accepted the step, or it is found done, for a later plan to recall.

@@ -144,7 +144,9 @@ type StepRun struct {
 	LastError string         `json:"last_error,omitempty"` // of a send
 	GaveUp    string         `json:"gave_up,omitempty"`    // why it will not be sent again
 	Progress  cloud.Progress `json:"progress,omitzero"`
-	SeenAt    time.Time      `json:"seen_at,omitzero"` // when Progress last changed
+	SeenAt    time.Time      `json:"seen_at,omitzero"`   // when Progress last changed
+	Furthest  int            `json:"furthest,omitempty"` // the highest count so far
+	RoseAt    time.Time      `json:"rose_at,omitzero"`   // when it was reached
 }
 
 // An Intent is stored before each mutation, so that no call is made that recovery would not know of.

@@ -22,6 +22,9 @@ func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bo
 	if seen != run.Progress {
 		run.Progress, run.SeenAt = seen, now
 	}
+	if seen.Count > run.Furthest {
+		run.Furthest, run.RoseAt = seen.Count, now
+	}
 	j.recovered()
 	if run.InDoubt() && (seen.Receipt != "" || seen.Phase == cloud.Working || seen.Phase == cloud.Done) {
 		j.accepted(now, seen.Receipt)
@@ -97,8 +100,10 @@ func (j *Job) sendFailed(now time.Time, err *cloud.Error) {
 	case run.Intent == nil || run.Intent.Resent || err.Class == cloud.Unknown:
 	case err.Class == cloud.Ended:
 		run.Intent.NotAfter = now.Add(-settleTime)
-	default:
+	case err.Class == cloud.Transient:
 		run.Intent.InDoubt = false
+	default:
+		run.Intent = nil // its token is spent
 	}
 	j.record(now, Actor{}, "call_failed", run.Title+": "+err.Message)
 	switch {
@@ -149,10 +154,14 @@ func (j *Job) mustStop(now time.Time) bool {
 }
 
 func (j *Job) deadline() time.Time {
-	if run := j.step(); j.Timeout == 0 || run.Cleanup {
+	switch run := j.step(); {
+	case j.Timeout > 0 && !run.Cleanup:
+		return j.StartedAt.Add(j.Timeout)
+	case run.Patient && !run.RoseAt.IsZero():
+		return run.RoseAt.Add(run.Timeout)
+	default:
 		return run.Since.Add(run.Timeout)
 	}
-	return j.StartedAt.Add(j.Timeout)
 }
 
 // callInFlight reports whether a call that has shown no effect yet could still do so.

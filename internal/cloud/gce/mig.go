@@ -19,8 +19,6 @@ const (
 	migKind = "mig"
 	// migTimeout is what the Terraform provider allows each change of a group.
 	migTimeout = 15 * time.Minute
-	// deleteWithVM is the rule under which stateful data goes when its VM does.
-	deleteWithVM = "ON_PERMANENT_INSTANCE_DELETION"
 )
 
 // A mig is a managed instance group as it was just read.
@@ -64,8 +62,22 @@ func locationOf(group *compute.InstanceGroupManager) string {
 
 // plan starts a plan for the group.
 func (c *Client) plan(group mig) cloud.Plan {
-	target := cloud.Target{Scope: c.config.scope(group.ref.Project), Kind: migKind, Name: group.Name, Location: group.ref.place(), ID: group.id()}
-	return cloud.Plan{Terms: cloud.Terms{Target: target, Risk: cloud.Routine}, Links: []answer.Link{group.ref.console()}}
+	target := c.migTarget(group.ref)
+	target.ID = group.id()
+	return cloud.Plan{Terms: cloud.Terms{Target: target, Risk: cloud.Routine}, Links: []answer.Link{group.ref.console()}, Facts: group.settings().facts(0)}
+}
+
+func (c *Client) migTarget(r ref) cloud.Target {
+	return cloud.Target{Scope: c.config.scope(r.Project), Kind: migKind, Name: r.Name, Location: r.place()}
+}
+
+func (s settings) facts(vms int64) cloud.Facts {
+	labels, _ := s.entries(labelMap)
+	return cloud.Facts{VMs: int(vms), Labels: labels, Description: s[description]}
+}
+
+func migStep(title, opName string, op cloud.Op) cloud.Step {
+	return cloud.Step{Title: title, Op: opName, Input: cloud.Input(op), Timeout: migTimeout, Resend: cloud.ResendAtOnce}
 }
 
 func (g mig) id() string { return strconv.FormatUint(g.Id, 10) }
@@ -95,22 +107,24 @@ func (g mig) status() *compute.InstanceGroupManagerStatus {
 	return cmp.Or(g.Status, &compute.InstanceGroupManagerStatus{})
 }
 
-// stateLostWithVMs names the stateful disks and addresses that are deleted when their VM is.
-func (g mig) stateLostWithVMs(vms []*compute.ManagedInstance) []string {
+// stateful is also true of a group whose VMs have only configs of their own.
+func (g mig) stateful() bool {
+	return g.settings().stateful() || (g.status().Stateful != nil && g.status().Stateful.HasStatefulConfig)
+}
+
+// stateLostWithVMs names the stateful disks and addresses that are deleted when their VM is, under any of the settings.
+func stateLostWithVMs(vms []*compute.ManagedInstance, policies ...settings) []string {
 	var lost []string
 	note := func(kind, name, rule string) {
 		if rule == deleteWithVM {
 			lost = append(lost, kind+" "+name)
 		}
 	}
-	if g.StatefulPolicy != nil && g.StatefulPolicy.PreservedState != nil {
-		state := g.StatefulPolicy.PreservedState
-		for name, disk := range state.Disks {
-			note("disk", name, disk.AutoDelete)
-		}
-		for _, addresses := range []map[string]compute.StatefulPolicyPreservedStateNetworkIp{state.InternalIPs, state.ExternalIPs} {
-			for name, address := range addresses {
-				note("address", name, address.AutoDelete)
+	for _, policy := range policies {
+		for mapName, kind := range map[string]string{diskMap: "disk", internalIPMap: "address", externalIPMap: "address"} {
+			rules, _ := policy.entries(mapName)
+			for name, rule := range rules {
+				note(kind, name, rule)
 			}
 		}
 	}
@@ -132,7 +146,13 @@ func (g mig) stateLostWithVMs(vms []*compute.ManagedInstance) []string {
 // A migChange is the part that every Op on an existing group shares.
 type migChange struct {
 	Group ref    `json:"group"`
-	ID    string `json:"id"`
+	ID    string `json:"id,omitempty"` // empty for a group that the job itself creates
+}
+
+func (g mig) change() migChange { return migChange{g.ref, g.id()} }
+
+func (m migChange) gone() cloud.Progress {
+	return cloud.Progress{Phase: cloud.Failed, Note: "The group " + m.Group.Name + " was deleted meanwhile."}
 }
 
 // observe reads an attempt's operation and then the group, in that order so that the group is the newer.
@@ -146,7 +166,7 @@ func (m migChange) observe(ctx context.Context, c *Client, a cloud.Attempt) (op 
 		return nil, group, false, err
 	}
 	group = mig{read, m.Group}
-	return op, group, err == nil && group.id() == m.ID, nil
+	return op, group, err == nil && (m.ID == "" || group.id() == m.ID), nil
 }
 
 func receiptOf(op *compute.Operation) string {
@@ -161,16 +181,4 @@ func unfinished(op *compute.Operation) bool { return op != nil && op.Status != "
 // tookEffect reports whether an operation shows that its call was applied. GCE may answer a resend with a finished stand-in.
 func tookEffect(op *compute.Operation, a cloud.Attempt) bool {
 	return op != nil && !unfinished(op) && a.Sends == 1
-}
-
-// latestVMError says why VMs are not coming up. It is only a hint, so a failure to read it is passed over.
-func (c *Client) latestVMError(ctx context.Context, r ref, since time.Time) string {
-	all, _ := c.vmErrors(ctx, r)
-	var latest string
-	for _, e := range all {
-		if at, err := time.Parse(time.RFC3339, e.Timestamp); err == nil && e.Error != nil && !at.Before(since.Truncate(time.Second)) {
-			since, latest = at, sentence("GCE reports: "+e.Error.Message)
-		}
-	}
-	return latest
 }

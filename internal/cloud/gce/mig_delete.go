@@ -27,7 +27,7 @@ func (c *Client) planDelete(ctx context.Context, args migArgs) (cloud.Plan, erro
 	}
 	slices.Sort(plan.Deletes)
 	plan.Impact = []string{"Deletes the group and its " + answer.Count(len(vms), "VM") + "."}
-	if lost := group.stateLostWithVMs(vms); len(lost) > 0 {
+	if lost := stateLostWithVMs(vms, group.settings()); len(lost) > 0 {
 		plan.Deletes = append(lost, plan.Deletes...)
 		plan.Warnings = []string{"Stateful data goes with the VMs."}
 	}
@@ -35,10 +35,8 @@ func (c *Client) planDelete(ctx context.Context, args migArgs) (cloud.Plan, erro
 		plan.Warnings = append(plan.Warnings, "GCE may refuse until the autoscaler "+autoscaler+" is deleted.")
 	}
 	plan.NoUndo = "GCE keeps no copy of a deleted group."
-	plan.Steps = []cloud.Step{{
-		Title: "Delete the group", Op: deleteOpName, Timeout: migTimeout, Resend: cloud.ResendAtOnce,
-		Input: cloud.Input(&deleteOp{migChange: migChange{group.ref, group.id()}, VMs: len(vms)}),
-	}}
+	plan.Steps = []cloud.Step{migStep("Delete the group", deleteOpName, &deleteOp{migChange: group.change(), VMs: len(vms)})}
+	plan.Steps[0].Patient = true
 	return plan, nil
 }
 

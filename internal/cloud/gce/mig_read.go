@@ -24,9 +24,10 @@ func (c *Client) listMIGs(ctx context.Context, args placeArgs) (answer.Doc, erro
 	var doc answer.Doc
 	for _, listed := range groups {
 		// A region takes in its zones.
-		group, location := mig{InstanceGroupManager: listed}, locationOf(listed)
+		location := locationOf(listed)
+		group := mig{listed, ref{project, location, listed.Name}}
 		if args.location() == "" || strings.HasPrefix(location+"-", args.location()+"-") {
-			doc.Rows = append(doc.Rows, answer.Row{Name: group.Name, Details: []string{group.readiness(), group.activity(), location, group.templates()}})
+			doc.Rows = append(doc.Rows, answer.Row{Name: group.Name, Details: []string{group.readiness(), group.activity(), location, group.settings().split()}})
 		}
 	}
 	doc.Title = answer.Count(len(doc.Rows), "managed instance group") + " in " + strings.TrimSuffix(project+"/"+args.location(), "/")
@@ -44,22 +45,71 @@ func (c *Client) showMIG(ctx context.Context, args migArgs) (answer.Doc, error) 
 	doc := answer.Doc{Title: "mig " + group.Name + " · " + group.ref.place(), Links: []answer.Link{group.ref.console()}}
 	doc.Add("Size", group.readiness())
 	doc.Add("State", cmp.Or(group.activity(), "stable"))
-	doc.Add("Template", group.templates())
-	doc.Add("Autoscaler", lastPart(group.status().Autoscaler))
+	autoscaler, err := c.autoscalerOf(ctx, group)
+	if autoscaler != nil {
+		doc.Add("Autoscaler", autoscaler.Name+": "+limitsOf(autoscaler).limits())
+	}
+	live := group.settings()
+	doc.Add("Template", live.split())
+	doc.Add("Up to date", group.currency())
 	doc.Add("Description", group.Description)
-	if policy := group.UpdatePolicy; policy != nil {
-		doc.Add("Updates", strings.ToLower(policy.Type+", by "+policy.MinimalAction))
+	doc.Add("Named ports", strings.TrimSuffix(portList(group.ports()), "none"))
+	doc.Add("Deleted with each VM", strings.Join(stateLostWithVMs(nil, live), ", "))
+	doc.Rows = append(live.rows(),
+		answer.Row{Name: "Fixed at creation", Details: []string{"base-name " + group.BaseInstanceName, "zones " + strings.Join(group.zones(), ", ")}},
+		answer.Row{Name: "Identity", Details: []string{"id " + group.id(), "created " + group.CreationTimestamp, "fingerprint " + group.Fingerprint, "instance group " + lastPart(group.InstanceGroup)}},
+		answer.Row{Name: "Self link", Details: []string{group.SelfLink}})
+	return doc, err
+}
+
+// rows shows the settings under the names of their flags. Each entry of a map has a row, so that many are paged.
+func (s settings) rows() (rows []answer.Row) {
+	for _, section := range []struct {
+		name   string
+		fields []string
+	}{
+		{"Versions", versionFields}, {"Auto-healing", healingFields}, {"Update policy", policyFields},
+		{"Other settings", []string{targetPools, updateOnRepair, listPaging, targetShape}},
+	} {
+		row := answer.Row{Name: section.name}
+		for _, field := range section.fields {
+			if s[field] != "" {
+				row.Details = append(row.Details, field+" "+s.shown(field))
+			}
+		}
+		if len(row.Details) > 0 {
+			rows = append(rows, row)
+		}
 	}
-	for _, healing := range group.AutoHealingPolicies {
-		doc.Add("Auto-healing", fmt.Sprintf("%s, after %d s", lastPart(healing.HealthCheck), healing.InitialDelaySec))
+	for _, field := range s.fields() {
+		if headOf(field) != field {
+			rows = append(rows, answer.Row{Name: field, Details: []string{s.shown(field)}})
+		}
 	}
-	var ports []string
-	for _, port := range group.NamedPorts {
-		ports = append(ports, fmt.Sprintf("%s:%d", port.Name, port.Port))
+	return rows
+}
+
+// currency says what the VMs have yet to catch up with, as far as the status tells.
+func (g mig) currency() string {
+	var behind []string
+	status := g.status()
+	if status.VersionTarget != nil && !status.VersionTarget.IsReached {
+		behind = append(behind, "their versions")
 	}
-	doc.Add("Named ports", strings.Join(ports, ", "))
-	doc.Add("Deleted with each VM", strings.Join(group.stateLostWithVMs(nil), ", "))
-	return doc, nil
+	if status.AllInstancesConfig != nil && !status.AllInstancesConfig.Effective {
+		behind = append(behind, "labels and metadata")
+	}
+	if status.Stateful != nil && status.Stateful.PerInstanceConfigs != nil && !status.Stateful.PerInstanceConfigs.AllEffective {
+		behind = append(behind, "their own configs")
+	}
+	switch {
+	case len(behind) > 0:
+		return "no: VMs have yet to get " + strings.Join(behind, " and ")
+	case status.VersionTarget == nil:
+		return ""
+	default:
+		return "yes"
+	}
 }
 
 // activity says what GCE is doing to the VMs, or "" if nothing.
@@ -80,12 +130,4 @@ func (g mig) activity() string {
 		}
 	}
 	return strings.Join(doing, ", ")
-}
-
-func (g mig) templates() string {
-	var names []string
-	for _, version := range g.Versions {
-		names = append(names, lastPart(version.InstanceTemplate))
-	}
-	return cmp.Or(strings.Join(names, " and "), lastPart(g.InstanceTemplate))
 }

@@ -33,11 +33,12 @@ func (s size) from(current int64) (int64, error) {
 type resizeArgs struct {
 	migArgs
 	Size size `arg:"" json:"size" help:"The number of VMs; or +2 or -2 to add or remove some."`
+	waitFlags
 }
 
 func (a resizeArgs) Validate() error {
 	_, err := a.Size.from(0)
-	return cmp.Or(a.migArgs.Validate(), err)
+	return cmp.Or(a.migArgs.Validate(), a.waitFlags.validate(), err)
 }
 
 func (a resizeArgs) to(n int64) *cloud.Call {
@@ -50,69 +51,72 @@ func (c *Client) planResize(ctx context.Context, args resizeArgs) (cloud.Plan, e
 	if err != nil {
 		return cloud.Plan{}, err
 	}
-	from := group.TargetSize
+	f, from := fleet{mig: group}, group.TargetSize
 	to, err := args.Size.from(from)
 	if err != nil || to < 0 {
 		return cloud.Plan{}, cloud.Errorf("%s has %s, so its size cannot change by %s.", group.Name, answer.Count(from, "VM"), args.Size)
 	}
-	if err := c.refuseIfAutoscaled(ctx, group); err != nil {
+	if err := c.refuseIfAutoscaled(ctx, group, args.migArgs, to); err != nil {
 		return cloud.Plan{}, err
+	}
+	if to < from && group.stateful() {
+		if f.vms, err = c.managedVMs(ctx, group.ref); err != nil {
+			return cloud.Plan{}, err
+		}
 	}
 
 	plan := c.plan(group)
-	plan.Absolute = args.to(to)
-	step := cloud.Step{
-		Title: "Resize to " + answer.Count(to, "VM"), Op: resizeOpName, Timeout: migTimeout, Resend: cloud.ResendAtOnce,
-		Input: cloud.Input(&resizeOp{migChange: migChange{group.ref, group.id()}, From: from, To: to}),
+	plan.Absolute, plan.Steps = args.to(to), []cloud.Step{group.resizeStep(to, args.waitFlags)}
+	if args.Wait != "" {
+		plan.Steps = append(plan.Steps, waitStep(group.change(), args.Wait, nil))
 	}
 	switch {
-	case to == from && group.settled():
-		plan.Impact = []string{group.Name + " already has " + answer.Count(to, "VM") + "."}
+	case to == from && (group.settled() || args.NoWait):
+		plan.Steps, plan.Impact = nil, []string{group.Name + " already has " + answer.Count(to, "VM") + "."}
 		return plan, nil
 	case to == from:
-		step.Title = "Wait for " + answer.Count(to, "VM")
+		plan.Steps[0].Title = "Wait for " + answer.Count(to, "VM")
 		plan.Impact = []string{fmt.Sprintf("The size is already %d, with %s. Belay only waits for the group to settle.", to, group.readiness())}
-		plan.Steps = []cloud.Step{step}
 		return plan, nil
 	}
 
-	plan.Steps, plan.Undo = []cloud.Step{step}, args.to(from)
-	plan.Changes = []cloud.FieldChange{{Field: "size", From: fmt.Sprint(from), To: fmt.Sprint(to)}}
-	plan.Facts.VMs, plan.UndoRisk = int(max(to-from, from-to)), cloud.Routine
-	if to > from {
-		if plan.UndoRisk = cloud.Disruptive; len(group.stateLostWithVMs(nil)) > 0 {
-			plan.UndoRisk = cloud.Destructive
-		}
-		plan.Impact = []string{"Creates " + answer.Count(to-from, "VM") + "."}
-		return plan, nil
+	plan.Changes = []cloud.FieldChange{sizeChange(from, to)}
+	if f.addCostOfResizing(&plan, from, to, group.settings()); plan.NoUndo == "" {
+		back := c.plan(group)
+		f.addCostOfResizing(&back, to, from, group.settings())
+		plan.Undo, plan.UndoRisk = args.to(from), back.Risk
 	}
-	return plan, c.addCostOfShrinking(ctx, &plan, group, to)
+	return plan, nil
 }
 
-func (c *Client) addCostOfShrinking(ctx context.Context, plan *cloud.Plan, group mig, to int64) error {
-	plan.Risk = cloud.Disruptive
-	plan.Impact = []string{fmt.Sprintf("Deletes %d of %s.", group.TargetSize-to, answer.Count(group.TargetSize, "VM"))}
-	if to == 0 {
-		plan.Harm, plan.Warnings = cloud.Empty, []string{"The group will have no VMs left."}
+func sizeChange(from, to int64) cloud.FieldChange {
+	return cloud.FieldChange{Field: "size", From: fmt.Sprint(from), To: fmt.Sprint(to)}
+}
+
+// resizeStep waits for the VMs itself, unless the flags ask for another wait or for none.
+func (g mig) resizeStep(to int64, wait waitFlags) cloud.Step {
+	step := migStep("Resize to "+answer.Count(to, "VM"), resizeOpName, &resizeOp{migChange: g.change(), From: g.TargetSize, To: to, waitFlags: wait})
+	step.Patient = true
+	return step
+}
+
+func (f fleet) addCostOfResizing(plan *cloud.Plan, from, to int64, policies ...settings) {
+	plan.Facts.VMs += int(max(to-from, from-to))
+	if to >= from {
+		if to > from {
+			plan.Impact = append(plan.Impact, "Creates "+answer.Count(to-from, "VM")+".")
+		}
+		return
 	}
-	vms, err := c.managedVMs(ctx, group.ref)
-	if lost := group.stateLostWithVMs(vms); len(lost) > 0 {
-		plan.Risk, plan.Deletes, plan.Undo = cloud.Destructive, lost, nil
+	plan.Risk = plan.Risk.AtLeast(cloud.Disruptive)
+	plan.Impact = append(plan.Impact, fmt.Sprintf("Deletes %d of %s.", from-to, answer.Count(from, "VM")))
+	if to == 0 {
+		plan.Harm, plan.Warnings = cloud.Empty, append(plan.Warnings, "The group will have no VMs left.")
+	}
+	if lost := stateLostWithVMs(f.vms, policies...); len(lost) > 0 {
+		plan.Risk, plan.Deletes = cloud.Destructive, append(plan.Deletes, lost...)
 		plan.NoUndo = "The stateful data of the deleted VMs goes with them."
 	}
-	return err
-}
-
-func (c *Client) refuseIfAutoscaled(ctx context.Context, group mig) error {
-	name := lastPart(group.status().Autoscaler)
-	if name == "" {
-		return nil
-	}
-	autoscaler, err := c.getAutoscaler(ctx, group.ref, name)
-	if err != nil || (autoscaler.AutoscalingPolicy != nil && autoscaler.AutoscalingPolicy.Mode == "OFF") {
-		return err
-	}
-	return cloud.Errorf("The autoscaler %s sets the size of %s, and would refuse or undo a resize. Change its limits or turn it off first.", name, group.Name)
 }
 
 // resizeOp sets the target size and waits for the VMs. GCE's operation is done once the size is set, long before they are.
@@ -121,6 +125,7 @@ type resizeOp struct {
 	migChange
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
+	waitFlags
 }
 
 func (o *resizeOp) Start(ctx context.Context, a cloud.Attempt) (string, error) {
@@ -136,7 +141,11 @@ func (o *resizeOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, 
 	progress := cloud.Progress{Phase: cloud.Failed, Receipt: receiptOf(op)}
 	switch {
 	case !present:
-		progress.Note = "The group " + o.Group.Name + " was deleted meanwhile."
+		progress.Note = o.gone().Note
+	case group.TargetSize == o.To && o.NoWait:
+		progress.Phase, progress.Note = cloud.Done, notAwaited
+	case group.TargetSize == o.To && o.Wait != "":
+		progress.Phase = cloud.Done
 	case group.TargetSize == o.To:
 		o.count(&progress, group)
 		if progress.Phase == cloud.Working && a.Last.Phase == cloud.Working && progress.Count == a.Last.Count {

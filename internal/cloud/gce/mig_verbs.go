@@ -8,8 +8,34 @@ func migVerbs() cloud.Kind {
 			Example("", "--zone europe-west1-b"),
 		cloud.Read("show", "Show a group's size, state and settings.", (*Client).showMIG).
 			Example("web"),
+		cloud.Read("instances", "List a group's VMs, with their versions and health.", (*Client).listManagedVMs).
+			Example("web"),
+		cloud.Read("errors", "List what GCE failed to do to a group's VMs.", (*Client).listVMErrors).
+			Example("web"),
+		cloud.Change("create", "Create a group.", cloud.Routine, (*Client).planCreate).
+			Example("cache --template web-v42 --size 2 --port http:80", "edge --region europe-west1 --template web-v42 --size 3 --health-check http-ok"),
+		cloud.Change("update", "Change a group's settings.", cloud.Disruptive, (*Client).planUpdate).
+			Example("web --label tier=front --remove-label old --max-unavailable 0", "web --unset health-check"),
 		cloud.Change("resize", "Set the number of VMs.", cloud.Disruptive, (*Client).planResize).
 			Example("web 4", "web +2", `web 0 --reason "closed for the night"`),
+		cloud.Change("autoscale", "Set the limits or the mode of a group's autoscaler.", cloud.Disruptive, (*Client).planAutoscale).
+			Example("workers --min 2 --max 8", "workers --mode off"),
+		cloud.Change("rollout", "Move the VMs to a template, a few at a time.", cloud.Disruptive, (*Client).planRollout).
+			Example("web --template web-v42", "web --template web-v42 --canary 20%"),
+		cloud.Change("pause", "Stop a rolling update where it is.", cloud.Routine, (*Client).planPause).
+			Example("web").Superseding(),
+		cloud.Change("resume", "Carry on with a paused update.", cloud.Disruptive, (*Client).planResume).
+			Example("web"),
+		cloud.Change("promote", "Move every VM to the canary's template.", cloud.Disruptive, (*Client).planPromote).
+			Example("web"),
+		cloud.Change("rollback", "Go back to the previous template, taking over from a rollout.", cloud.Disruptive, (*Client).planRollback).
+			Example("web", "web --template web-v41").Superseding(),
+		cloud.Change("restart", "Restart every VM, a few at a time.", cloud.Disruptive, (*Client).planRestart).
+			Example("web"),
+		cloud.Change("replace", "Replace every VM, a few at a time.", cloud.Disruptive, (*Client).planReplace).
+			Example("web --max-surge 2 --max-unavailable 0"),
+		cloud.Change("recreate", "Rebuild some VMs, under the same names.", cloud.Disruptive, (*Client).planRecreate).
+			Example("web web-k7m2"),
 		cloud.Change("delete", "Delete a group and its VMs.", cloud.Destructive, (*Client).planDelete).
 			Example("web"),
 	}}
@@ -17,8 +43,20 @@ func migVerbs() cloud.Kind {
 
 func (c *Client) migOp(name string) cloud.Op {
 	switch name {
+	case insertOpName:
+		return &insertOp{client: c}
+	case patchOpName:
+		return &patchOp{client: c}
+	case waitOpName:
+		return &waitOp{client: c}
 	case resizeOpName:
 		return &resizeOp{client: c}
+	case autoscaleOpName:
+		return &autoscaleOp{client: c}
+	case recreateOpName:
+		return &recreateOp{chosenVMs{client: c}}
+	case recreatedOpName:
+		return &recreatedOp{chosenVMs: chosenVMs{client: c}}
 	case deleteOpName:
 		return &deleteOp{client: c}
 	}
