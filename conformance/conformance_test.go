@@ -36,6 +36,8 @@ type provider struct {
 type verbCase struct {
 	command string
 	arrange func(*apptest.Rig) // nil: the world as it comes
+	// ending completes the command with what only the world knows, such as a generated name.
+	ending func(*world.World) string
 	// applies is what the simulator must record, in order.
 	applies []string
 	// reached reports whether the cloud is in the state that the command asks for.
@@ -107,6 +109,13 @@ type subject struct {
 	redis   *storetest.Server
 }
 
+func (s subject) submit(r *apptest.Rig) string {
+	if s.ending == nil {
+		return r.Submit(s.command)
+	}
+	return r.Submit(s.command + " " + s.ending(r.World))
+}
+
 // trial runs a check in a fresh world. Trials are not subtests, since there are thousands.
 func (s subject) trial(t *testing.T, name string, config map[string]string, check func(testing.TB, *apptest.Rig)) {
 	t.Helper()
@@ -140,7 +149,7 @@ func (t *trial) end(name string, failedBefore bool) {
 func (s subject) plansWithoutMutating(t *testing.T) {
 	s.trial(t, "planning", map[string]string{"change: 0": "change: 1"}, func(t testing.TB, r *apptest.Rig) {
 		r.Cloud(s.name).Faults().Add(fault.Rule{Match: r.Cloud(s.name).IsMutation, Hook: func(call *http.Request) { t.Errorf("planning sent %s %s", call.Method, call.URL) }})
-		id := r.Submit(s.command)
+		id := s.submit(r)
 		first := r.Run(id)
 		r.Expect(first, jobs.AwaitingApproval)
 
@@ -169,7 +178,7 @@ func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 			calls = append(calls, r.Cloud(s.name).IsMutation(call))
 		}})
 		before := len(r.Cloud(s.name).Applied())
-		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
+		s.expectGoal(t, r, r.Finish(s.submit(r)), before)
 		stopCounting()
 		r.Deliver()
 		r.ExpectNoLeaks()
@@ -177,7 +186,7 @@ func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 			return
 		}
 
-		again := r.Run(r.Submit(s.command))
+		again := r.Run(s.submit(r))
 		if !again.State.Final() || len(again.Steps) > 0 || len(r.Cloud(s.name).Applied()) != before+len(s.applies) {
 			t.Errorf("the same command again is %s with %d steps, and the cloud has applied %q", again.State, len(again.Steps), r.Cloud(s.name).Applied())
 		}
@@ -188,7 +197,7 @@ func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 // undoes holds a plan to what it says of its inverse.
 func (s subject) undoes(t *testing.T) {
 	s.trial(t, "undo", nil, func(t testing.TB, r *apptest.Rig) {
-		plan := r.Finish(r.Submit(s.command)).Plan
+		plan := r.Finish(s.submit(r)).Plan
 		if (plan.Undo == nil) == (plan.NoUndo == "") {
 			t.Fatalf("the plan must give an undo or say why there is none: %v, %q", plan.Undo, plan.NoUndo)
 		}
@@ -226,7 +235,7 @@ func (s subject) survives(t *testing.T, call int, name string, mishap func(*appt
 		}
 		before := len(r.Cloud(s.name).Applied())
 		r.Cloud(s.name).Faults().Add(rule)
-		s.expectGoal(t, r, r.Finish(r.Submit(s.command)), before)
+		s.expectGoal(t, r, r.Finish(s.submit(r)), before)
 		if !struck.Load() {
 			t.Error("the fault never struck")
 		}

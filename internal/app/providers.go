@@ -26,7 +26,7 @@ type provider struct {
 func providers(env config.Environment, now func() time.Time) map[string]provider {
 	configured := map[string]provider{}
 	if c := env.GCE; c != nil {
-		configured[gce.Provider] = provider{c.Scopes(), func(ctx context.Context) (cloud.Client, error) { return gce.Open(ctx, *c) }}
+		configured[gce.Provider] = provider{c.Scopes(), func(ctx context.Context) (cloud.Client, error) { return gce.Open(ctx, *c, now) }}
 	}
 	if c := env.CloudStack; c != nil {
 		configured[cloudstack.Provider] = provider{c.Scopes(), func(context.Context) (cloud.Client, error) { return cloudstack.Open(*c, now) }}

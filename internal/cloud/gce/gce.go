@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/oauth2"
 	compute "google.golang.org/api/compute/v0.beta"
@@ -81,10 +82,11 @@ func Kinds() cloud.Catalogue { return cloud.Catalogue{migVerbs()} }
 type Client struct {
 	config Config
 	api    *compute.Service
+	now    func() time.Time
 }
 
 // Open loads the credentials. It makes no call, unless they are Application Default Credentials.
-func Open(ctx context.Context, config Config) (*Client, error) {
+func Open(ctx context.Context, config Config, now func() time.Time) (*Client, error) {
 	plain := cloud.NewHTTPClient()
 	tokens, err := config.tokens(ctx)
 	if err != nil {
@@ -96,7 +98,7 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: config, api: api}, nil
+	return &Client{config: config, api: api, now: now}, nil
 }
 
 // Op implements cloud.Client.

@@ -9,6 +9,7 @@ import (
 	compute "google.golang.org/api/compute/v0.beta"
 
 	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
 )
 
 func (c *Client) listMIGs(ctx context.Context, args placeArgs) (answer.Doc, error) {
@@ -45,8 +46,9 @@ func (c *Client) showMIG(ctx context.Context, args migArgs) (answer.Doc, error) 
 	doc := answer.Doc{Title: "mig " + group.Name + " · " + group.ref.place(), Links: []answer.Link{group.ref.console()}}
 	doc.Add("Size", group.readiness())
 	doc.Add("State", cmp.Or(group.activity(), "stable"))
-	autoscaler, err := c.autoscalerOf(ctx, group)
-	if autoscaler != nil {
+	if autoscaler, err := c.autoscalerOf(ctx, group); err != nil {
+		doc.Add("Autoscaler", lastPart(group.status().Autoscaler)+", which could not be read. "+cloud.AsError(err).Message)
+	} else if autoscaler != nil {
 		doc.Add("Autoscaler", autoscaler.Name+": "+limitsOf(autoscaler).limits())
 	}
 	live := group.settings()
@@ -59,7 +61,7 @@ func (c *Client) showMIG(ctx context.Context, args migArgs) (answer.Doc, error) 
 		answer.Row{Name: "Fixed at creation", Details: []string{"base-name " + group.BaseInstanceName, "zones " + strings.Join(group.zones(), ", ")}},
 		answer.Row{Name: "Identity", Details: []string{"id " + group.id(), "created " + group.CreationTimestamp, "fingerprint " + group.Fingerprint, "instance group " + lastPart(group.InstanceGroup)}},
 		answer.Row{Name: "Self link", Details: []string{group.SelfLink}})
-	return doc, err
+	return doc, nil
 }
 
 // rows shows the settings under the names of their flags. Each entry of a map has a row, so that many are paged.

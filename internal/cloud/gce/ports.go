@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	compute "google.golang.org/api/compute/v0.beta"
 
 	"example.com/belay/internal/cloud"
@@ -90,11 +89,7 @@ func (o *portsOp) step() cloud.Step {
 func (o *portsOp) Start(ctx context.Context, a cloud.Attempt) (string, error) {
 	op, err := o.send(ctx, a.Token)
 	if hasStatus(err, http.StatusPreconditionFailed) {
-		// A request id belongs to one body, and the fingerprint is part of it.
-		op, err = o.send(ctx, uuid.NewSHA1(uuid.Nil, fmt.Append(nil, a.Token, a.Sends)).String())
-	}
-	if hasStatus(err, http.StatusPreconditionFailed) {
-		cloud.AsError(err).Class = cloud.Transient
+		cloud.AsError(err).Class = cloud.Stale
 	}
 	return receiptOf(op), err
 }

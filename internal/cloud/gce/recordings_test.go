@@ -33,9 +33,9 @@ func replaying(t *testing.T, status int, body []byte) *Client {
 
 func TestRecordedGroupsAreShown(t *testing.T) {
 	for name, want := range map[string][]string{
-		"mig-zonal-list.json":    {"{Size 2 of 2 VMs running} {State stable} {Template mig-template}", "opportunistic, by replace"},
+		"mig-zonal-list.json":    {"{Size 2 of 2 VMs running} {State stable} ", "instanceTemplates/mig-template}", "update-type OPPORTUNISTIC minimal-action REPLACE"},
 		"mig-regional-list.json": {"mig-autoscaler-us-central1", "apigee-https:443"},
-		"mig-unstable.json":      {"0 of 1 VM running", "1 being verified", "tgw44r, after 300 s"},
+		"mig-unstable.json":      {"0 of 1 VM running", "1 being verified", "tgw44r initial-delay 300 s"},
 	} {
 		var list struct {
 			Items []json.RawMessage
@@ -46,8 +46,8 @@ func TestRecordedGroupsAreShown(t *testing.T) {
 		}
 		doc, err := replaying(t, 200, append(list.Items, list.Body.Items...)[0]).showMIG(t.Context(), migArgs{Name: "recorded"})
 		for _, phrase := range want {
-			if !strings.Contains(fmt.Sprint(doc.Fields), phrase) {
-				t.Errorf("%s: want %q in %v (%v)", name, phrase, doc.Fields, err)
+			if !strings.Contains(fmt.Sprint(doc), phrase) {
+				t.Errorf("%s: want %q in %v (%v)", name, phrase, doc, err)
 			}
 		}
 	}
