@@ -9,7 +9,10 @@ import (
 	"example.com/belay/internal/sim/world"
 )
 
-func init() { providers = append(providers, gce) }
+func init() {
+	gce.cases = append(gce.cases, groupCases...)
+	providers = append(providers, gce)
+}
 
 var gce = provider{
 	name: world.GCE,

@@ -76,7 +76,7 @@ func (c Config) allows(project string) error {
 }
 
 // Kinds lists what the provider manages.
-func Kinds() cloud.Catalogue { return cloud.Catalogue{migVerbs()} }
+func Kinds() cloud.Catalogue { return cloud.Catalogue{migVerbs(), groupVerbs(), replicationVerbs()} }
 
 // A Client is one environment's connection to GCE.
 type Client struct {
@@ -102,4 +102,6 @@ func Open(ctx context.Context, config Config, now func() time.Time) (*Client, er
 }
 
 // Op implements cloud.Client.
-func (c *Client) Op(name string) cloud.Op { return cmp.Or(c.migOp(name), c.portsOp(name)) }
+func (c *Client) Op(name string) cloud.Op {
+	return cmp.Or(c.migOp(name), c.portsOp(name), c.groupOp(name), c.replicationOp(name))
+}

@@ -78,6 +78,9 @@ func parseRef(text, collection string) (ref, error) {
 		if n >= 5 {
 			r.Project = parts[n-5]
 		}
+		if n >= 6 && parts[n-6] == "compute" && strings.HasSuffix(r.Project, "detail") { // the Console's page of a VM or a disk
+			r.Project = parsed.Query().Get("project")
+		}
 	case n >= 4 && parts[n-3] == "details":
 		r = ref{Project: parsed.Query().Get("project"), Location: parts[n-2], Name: parts[n-1]}
 	}

@@ -39,15 +39,30 @@ func (s *Server) AddInstance(spec Instance) {
 func (s *Server) AddUnmanagedGroup(spec UnmanagedGroup) {
 	defer s.enter()()
 	g := &unmanagedGroup{zone: scope{spec.Project, spec.Zone}, name: spec.Name, description: spec.Description, usedBy: spec.UsedBy, id: s.newID(), created: s.now}
-	for _, text := range spec.Ports {
+	g.ports = parsePorts(spec.Ports)
+	s.setMembers(g, spec.Members)
+	s.unmanaged = append(slices.DeleteFunc(s.unmanaged, func(old *unmanagedGroup) bool { return old.path() == g.path() }), g)
+}
+
+func parsePorts(texts []string) (ports []namedPort) {
+	for _, text := range texts {
 		var port namedPort
 		if _, err := fmt.Sscan(strings.Replace(text, ":", " ", 1), &port.Name, &port.Port); err != nil {
 			panic(fmt.Sprintf("gcesim: %q is not NAME:PORT", text))
 		}
-		g.ports = append(g.ports, port)
+		ports = append(ports, port)
 	}
-	s.setMembers(g, spec.Members)
-	s.unmanaged = append(slices.DeleteFunc(s.unmanaged, func(old *unmanagedGroup) bool { return old.path() == g.path() }), g)
+	return ports
+}
+
+// SetPorts changes the named ports of every unmanaged group of that name behind the client's back.
+func (s *Server) SetPorts(name string, ports ...string) {
+	defer s.enter()()
+	for _, g := range s.unmanaged {
+		if g.name == name {
+			g.ports = parsePorts(ports)
+		}
+	}
 }
 
 // SetMembers changes every unmanaged group of that name behind the client's back.
