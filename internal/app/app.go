@@ -37,7 +37,7 @@ func Open(configPath string, log *slog.Logger, now func() time.Time) (*Process, 
 	if err != nil {
 		return nil, loaded.Locate(err)
 	}
-	deps := jobs.Deps{Store: s, Audit: audit.NewLog(s), Policy: policyOf(loaded), Catalogue: Catalogue(), Log: log, Now: now}
+	deps := jobs.Deps{Store: s, Audit: audit.NewLog(s, log, loaded.Hash), Policy: policyOf(loaded), Catalogue: Catalogue(), Log: log, Now: now}
 	return &Process{Deps: deps, config: loaded}, nil
 }
 

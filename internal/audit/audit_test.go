@@ -2,6 +2,7 @@ package audit
 
 import (
 	"errors"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 func TestRacingCommitsKeepOneChainAndOneWinnerPerRecord(t *testing.T) {
 	server := storetest.Start(t)
-	logs := []*Log{NewLog(server.Open(t)), NewLog(server.Open(t))}
+	logs := []*Log{NewLog(server.Open(t), slog.New(slog.DiscardHandler), ""), NewLog(server.Open(t), slog.New(slog.DiscardHandler), "")}
 	const records, rivals = readChunk + 20, 3
 
 	var won atomic.Int64
@@ -55,7 +56,7 @@ func TestRacingCommitsKeepOneChainAndOneWinnerPerRecord(t *testing.T) {
 // fiveEntries returns a log, and its stream for a test to spoil and write back.
 func fiveEntries(t *testing.T) (*Log, []redis.XMessage) {
 	t.Helper()
-	log := NewLog(storetest.Start(t).Open(t))
+	log := NewLog(storetest.Start(t).Open(t), slog.New(slog.DiscardHandler), "")
 	for i := range 5 {
 		if err := log.Commit(t.Context(), store.Write{}, Entry{Event: "approved", Actor: "U" + strconv.Itoa(i+1)}); err != nil {
 			t.Fatal(err)

@@ -13,19 +13,25 @@ import (
 
 // An Entry is one thing that happened.
 type Entry struct {
-	Seq       int64     `json:"seq"` // its place in the chain, from 1; set by Commit
-	Time      time.Time `json:"time"`
-	Event     string    `json:"event"`
-	Actor     string    `json:"actor,omitempty"` // a Slack user id; empty for Belay's own acts
-	ActorName string    `json:"actor_name,omitempty"`
-	Channel   string    `json:"channel,omitempty"`
-	Env       string    `json:"env,omitempty"`
-	Job       string    `json:"job,omitempty"`
-	State     string    `json:"state,omitempty"` // of the job, afterwards
-	Command   string    `json:"command,omitempty"`
-	Target    string    `json:"target,omitempty"`
-	PlanHash  string    `json:"plan_hash,omitempty"`
-	Detail    string    `json:"detail,omitempty"`
+	Seq        int64     `json:"seq"` // its place in the chain, from 1; set by Commit
+	Time       time.Time `json:"time"`
+	Event      string    `json:"event"`
+	Actor      string    `json:"actor,omitempty"` // a Slack user id; empty for Belay's own acts
+	ActorName  string    `json:"actor_name,omitempty"`
+	Channel    string    `json:"channel,omitempty"`
+	Env        string    `json:"env,omitempty"`
+	Job        string    `json:"job,omitempty"`
+	State      string    `json:"state,omitempty"` // of the job, afterwards
+	Command    string    `json:"command,omitempty"`
+	Target     string    `json:"target,omitempty"`
+	Reason     string    `json:"reason,omitempty"`
+	Plan       string    `json:"plan,omitempty"` // in words
+	PlanHash   string    `json:"plan_hash,omitempty"`
+	Approvers  []string  `json:"approvers,omitempty"`  // each as "ID name"
+	Operations []string  `json:"operations,omitempty"` // the cloud's ids for the job's calls so far
+	Outcome    string    `json:"outcome,omitempty"`    // the state that the job ended in, on the entry that ends it; or "refused"
+	Config     string    `json:"config,omitempty"`     // the hash of the config in force; set by Commit
+	Detail     string    `json:"detail,omitempty"`
 }
 
 // The chain is a stream whose ids are "SEQ-0", with fields entry (JSON), hash and mac.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +20,9 @@ const (
 // A Log appends to the chain. Only one write at a time can extend a chain, so a process
 // has one Log, which sends together the commits that arrive while another is on its way.
 type Log struct {
-	store *store.Store
+	store      *store.Store
+	log        *slog.Logger
+	configHash string
 
 	mu       sync.Mutex
 	waiting  []*commit
@@ -35,8 +38,10 @@ type commit struct {
 	done      chan error
 }
 
-// NewLog returns the process's Log.
-func NewLog(s *store.Store) *Log { return &Log{store: s} }
+// NewLog returns the process's Log, which stamps each entry with the hash of its config, and repeats it in log.
+func NewLog(s *store.Store, log *slog.Logger, configHash string) *Log {
+	return &Log{store: s, log: log, configHash: configHash}
+}
 
 // Commit applies a write and appends its entries, together or not at all. Its errors are those of store.Apply.
 func (l *Log) Commit(ctx context.Context, write store.Write, entries ...Entry) error {
@@ -54,6 +59,12 @@ func (l *Log) Commit(ctx context.Context, write store.Write, entries ...Entry) e
 
 	select {
 	case err := <-c.done:
+		for _, entry := range entries {
+			if err == nil {
+				l.log.InfoContext(ctx, entry.Event, "job", entry.Job, "env", entry.Env, "state", entry.State,
+					"actor", entry.Actor, "command", entry.Command, "detail", entry.Detail)
+			}
+		}
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -136,7 +147,7 @@ func (l *Log) chain(batch []*commit) (write store.Write, head string, err error)
 	write.Guards = []store.Guard{{Read: store.Command{"GET", headKey}, Want: l.head}}
 	for _, c := range batch {
 		for _, entry := range c.entries {
-			entry.Seq, entry.Time = last.seq+1, entry.Time.UTC()
+			entry.Seq, entry.Time, entry.Config = last.seq+1, entry.Time.UTC(), l.configHash
 			text, err := json.Marshal(entry)
 			if err != nil {
 				return write, "", err

@@ -145,7 +145,7 @@ func (in *Ingress) interaction(ctx context.Context, _ http.ResponseWriter, body 
 		Actor:   jobs.Actor{ID: clicked.User.ID, Name: clicked.User.Username, Channel: clicked.Channel.ID},
 		Trigger: clicked.TriggerID, ReplyTo: from.String(),
 	}
-	reply := in.runner.Press(ctx, origin, clicked.Actions[0].ActionID, button.Job, button.PlanHash)
+	reply := in.runner.Press(ctx, origin, commands.Click{Button: clicked.Actions[0].ActionID, Job: button.Job, PlanHash: button.PlanHash, Asked: true})
 	if len(reply.Doc.Text) == 0 {
 		return nil
 	}

@@ -30,6 +30,8 @@ type Reply struct {
 	Doc   answer.Doc
 	Job   *jobs.Job
 	Share bool // with the whole channel
+	// Prompt asks for a reason, with which to press the same button again.
+	Prompt *Prompt
 }
 
 // A Runner carries out commands.

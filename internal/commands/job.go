@@ -3,7 +3,6 @@ package commands
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/jobs"
@@ -89,23 +88,4 @@ func (r *Runner) resolve(ctx context.Context, origin Origin, args resolveArgs) (
 	}
 	err := r.service.Resolve(ctx, origin.Actor, args.ref(), args.Outcome == "succeeded", string(args.Reason))
 	return say("Job %s is recorded as %s, and its locks will be freed.", args.ID, args.Outcome), err
-}
-
-// Press carries out a button of a job's message. The reply is empty if the message will tell the story.
-func (r *Runner) Press(ctx context.Context, origin Origin, button, id, planHash string) Reply {
-	origin.Actor.Clicked = true
-	ref := jobs.Ref{ID: id}
-	return r.perform(ctx, origin, func(ctx context.Context, origin Origin) (Reply, error) {
-		switch button {
-		case "approve":
-			return Reply{}, r.service.Approve(ctx, origin.Actor, ref, planHash)
-		case "reject":
-			return Reply{}, r.service.Reject(ctx, origin.Actor, ref, planHash)
-		case "cancel":
-			return Reply{}, r.service.Cancel(ctx, origin.Actor, ref, "")
-		case "retry":
-			return r.retry(ctx, origin, retryArgs{jobArgs: jobArgs{ID: jobID(id)}})
-		}
-		return Reply{Doc: mistake(fmt.Errorf("this release of Belay has no button “%s”", button))}, nil
-	})
 }

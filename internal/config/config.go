@@ -3,6 +3,7 @@ package config
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,6 +34,7 @@ type Config struct {
 	Limits       Limits                 `yaml:"limits"`
 	Environments map[string]Environment `yaml:"environments" required:""`
 
+	Hash   string `yaml:"-"` // SHA-256 of the file as it was saved
 	source *source
 }
 
@@ -63,7 +65,7 @@ func Load(path string, kinds []string) (*Config, error) {
 
 	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // as pasted from a web page; no value can hold one
 
-	config := &Config{source: newSource(path)}
+	config := &Config{source: newSource(path), Hash: fmt.Sprintf("%x", sha256.Sum256(saved))}
 	file, err := parser.ParseBytes(text, 0)
 	if err != nil {
 		return nil, config.source.yamlError(err)

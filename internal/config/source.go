@@ -216,7 +216,7 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range t.Fields() {
 		switch tag := field.Tag.Get("yaml"); tag {
-		case "":
+		case "", "-":
 		case ",inline":
 			maps.Copy(fields, fieldsOf(field.Type))
 		default:

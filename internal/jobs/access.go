@@ -31,10 +31,9 @@ func (s *Service) guard(ctx context.Context, by Actor, command string, call func
 	}
 
 	if refusal, refused := errors.AsType[policy.Refusal](err); refused {
-		entry.Time, entry.Detail = s.Now(), refusal.Error()
-		s.logEntry(ctx, entry)
+		entry.Time, entry.Outcome, entry.Detail = s.Now(), "refused", refusal.Error()
 		if err := s.Audit.Commit(ctx, store.Write{}, entry); err != nil {
-			s.Log.ErrorContext(ctx, "could not audit a refusal", "job", entry.Job, "error", err)
+			s.Log.ErrorContext(ctx, "could not audit a refusal", "job", entry.Job, "actor", by.ID, "command", command, "detail", entry.Detail, "error", err)
 		}
 	}
 	return err

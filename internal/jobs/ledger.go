@@ -34,6 +34,7 @@ type Deps struct {
 	Store     *store.Store
 	Audit     *audit.Log
 	Policy    policy.Policy
+	Directory Directory
 	Catalogue cloud.Catalogue
 	Log       *slog.Logger
 	Now       func() time.Time
@@ -96,9 +97,6 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 		return err
 	}
 
-	for _, entry := range job.events {
-		l.logEntry(ctx, entry)
-	}
 	job.events, job.notes = nil, nil
 	job.version++
 	l.wakeNextInLine(ctx, before.locks, after.locks)
@@ -151,11 +149,6 @@ func (l ledger) wake(ctx context.Context, job *Job) {
 	if err := l.queue.wakeWhenDue(ctx, job, l.Now()); err != nil {
 		l.Log.WarnContext(ctx, "could not enqueue a wake-up; the sweeper will", "job", job.ID, "error", err)
 	}
-}
-
-func (l ledger) logEntry(ctx context.Context, entry audit.Entry) {
-	l.Log.InfoContext(ctx, entry.Event, "job", entry.Job, "env", entry.Env, "state", entry.State,
-		"actor", entry.Actor, "command", entry.Command, "detail", entry.Detail)
 }
 
 // An UnconfirmedError reports a write that Redis may or may not have made.

@@ -38,7 +38,6 @@ func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding 
 		if err := s.Audit.Commit(ctx, write, released); err != nil {
 			return &UnconfirmedError{Job: ref.ID, Cause: err}
 		}
-		s.logEntry(ctx, released)
 		s.wakeNextInLine(ctx, locks, nil)
 		return nil
 	})
