@@ -17,7 +17,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/answer/*.go", "**/internal/secret/*.go"]
+          files: ["**/internal/answer/*.go", "**/internal/calendar/*.go", "**/internal/secret/*.go"]
           deny: &internal [{pkg: example.com/belay/internal, desc: "imports point down"}]
         cloud-and-store:
           list-mode: lax

@@ -1,0 +1,103 @@
+package calendar
+
+import (
+	"iter"
+	"math"
+	"time"
+)
+
+// Next returns the first run strictly after a time, or the zero time if c is not valid.
+//
+// A time that a clock change skips runs at the moment of the change, and one that it repeats runs the
+// first time only. An expression that names every hour runs whenever clocks show one of its minutes,
+// so it neither catches up nor pauses.
+func (c Cron) Next(after time.Time, loc *time.Location) time.Time {
+	if r, ok := c.next(endOfSecond(after), loc); ok {
+		return r.in(loc)
+	}
+	return time.Time{}
+}
+
+// Prev returns the latest run at or before a time, or the zero time if c is not valid.
+func (c Cron) Prev(atOrBefore time.Time, loc *time.Location) time.Time {
+	if r, ok := c.prev(endOfSecond(atOrBefore), loc); ok {
+		return r.in(loc)
+	}
+	return time.Time{}
+}
+
+// run is a Unix second and the wall time that was due at it, which orders the times that one change skips.
+type run struct{ at, wall int64 }
+
+func endOfSecond(t time.Time) run { return run{t.Unix(), math.MaxInt64} }
+
+func (r run) after(other run) bool {
+	return r.at > other.at || r.at == other.at && r.wall > other.wall
+}
+
+func (r run) in(loc *time.Location) time.Time { return time.Unix(r.at, 0).In(loc) }
+
+func (c Cron) next(after run, loc *time.Location) (run, bool) {
+	p, err := c.parse()
+	if err != nil {
+		return run{}, false
+	}
+	return p.next(after, loc)
+}
+
+func (p pattern) next(after run, loc *time.Location) (run, bool) {
+	return p.nearest(dayOf(after.in(loc), loc), oneDay, loc, func(r, from run) bool { return r.after(from) }, after)
+}
+
+func (c Cron) prev(limit run, loc *time.Location) (run, bool) {
+	p, err := c.parse()
+	if err != nil {
+		return run{}, false
+	}
+	return p.nearest(dayOf(limit.in(loc), loc), -oneDay, loc, func(r, from run) bool { return !r.after(from) }, limit)
+}
+
+// longestGap is in days. It can take 40 years for 29 February to fall on the same weekday again.
+const longestGap = 41 * 366
+
+// nearest walks the days from today by step, and returns the closest run that lies beyond from.
+// It looks a day further at both ends, since a clock change can cross midnight.
+func (p pattern) nearest(today time.Time, step time.Duration, loc *time.Location, beyond func(r, from run) bool, from run) (best run, found bool) {
+	day := today.Add(-step)
+	for left := longestGap; left > 0; left, day = left-1, day.Add(step) {
+		if !p.firesOn(day) {
+			continue
+		}
+		for r := range p.runsOn(day, loc) {
+			if beyond(r, from) && (!found || beyond(best, r)) {
+				best, found, left = r, true, min(left, 2)
+			}
+		}
+	}
+	return best, found
+}
+
+func (p pattern) firesOn(day time.Time) bool {
+	_, month, dayOfMonth := day.Date()
+	byDate, byWeekday := p.days.has(dayOfMonth), p.weekdays.has(int(day.Weekday()))
+	return p.months.has(int(month)) && (byDate && byWeekday || p.eitherDay && (byDate || byWeekday))
+}
+
+// runsOn yields a day's runs, in no promised order.
+func (p pattern) runsOn(day time.Time, loc *time.Location) iter.Seq[run] {
+	return func(yield func(run) bool) {
+		offsets, minutes, hourly := offsetsAround(day, loc), p.minutes.values(), p.hours == allHours
+		for _, hour := range p.hours.values() {
+			for _, minute := range minutes {
+				wall := day.Unix() + int64(hour*3600+minute*60)
+				first, last, skipped := offsets.resolve(wall)
+				if hourly && skipped {
+					continue
+				}
+				if !yield(run{first, wall}) || hourly && last != first && !yield(run{last, wall}) {
+					return
+				}
+			}
+		}
+	}
+}
