@@ -77,7 +77,7 @@ func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
 	}{
 		"edited": {edit, "audit entry 3 was altered"},
 		"edited and hashed again": {func(s stream) stream {
-			s[2].Values["hash"] = link{hash: field(s[1], "hash")}.next(field(edit(s)[2], "entry")).hash
+			s[2].Values["hash"] = link{Hash: field(s[1], "hash")}.next(field(edit(s)[2], "entry")).Hash
 			return s
 		}, "audit entry 3 has a wrong MAC"},
 		"removed":       {func(s stream) stream { return slices.Delete(s, 1, 2) }, "audit entry 2 is missing"},

@@ -2,13 +2,9 @@
 package audit
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
+	"path"
 	"strings"
 	"time"
-
-	"example.com/belay/internal/store"
 )
 
 // An Entry is one thing that happened.
@@ -34,42 +30,22 @@ type Entry struct {
 	Detail     string    `json:"detail,omitempty"`
 }
 
-// The chain is a stream whose ids are "SEQ-0", with fields entry (JSON), hash and mac.
-// The head repeats the last hash under a MAC of its own, which shows a tail that was cut off.
-var (
-	chainKey = store.Key("audit")
-	headKey  = store.Key("audit", "head")
-)
-
-// A link is the end of the chain so far. The zero link precedes the first entry.
-type link struct {
-	seq  int64
-	hash string
-}
-
-func (l link) next(entryJSON string) link {
-	sum := sha256.Sum256([]byte(l.hash + "\n" + entryJSON))
-	return link{seq: l.seq + 1, hash: hex.EncodeToString(sum[:])}
-}
-
-func (l link) streamID() string { return fmt.Sprintf("%d-0", l.seq) }
-
-func (l link) signedText() string { return "audit entry " + l.hash }
-
-func (l link) asHead(keys *store.Keyring) string {
-	text := fmt.Sprintf("head %d %s", l.seq, l.hash)
-	return text + " mac " + keys.Sign(text)
-}
-
-func parseHead(head string, keys *store.Keyring) (link, error) {
-	var last link
-	if head == "" {
-		return last, nil
+// resource is the entry's target. Before a job has one, and in a refusal, it is what the command names.
+func (e Entry) resource() (kind, name string) {
+	if e.Target != "" {
+		if kind, name, found := strings.Cut(e.Target, "/"); found {
+			return kind, name
+		}
+		return "", e.Target
 	}
-	text, mac, _ := strings.Cut(head, " mac ")
-	if !keys.Verify(text, mac) {
-		return last, fmt.Errorf("the head of the audit chain: %w", store.ErrForged)
+	words := strings.SplitN(e.Command, " ", 3) // KIND VERB NAME…
+	if len(words) < 3 || strings.HasPrefix(words[2], "--") {
+		return "", ""
 	}
-	_, err := fmt.Sscanf(text, "head %d %s", &last.seq, &last.hash)
-	return last, err
+	if quoted, found := strings.CutPrefix(words[2], `"`); found {
+		name, _, _ = strings.Cut(quoted, `"`)
+		return words[0], name
+	}
+	name, _, _ = strings.Cut(words[2], " ")
+	return words[0], path.Base(name)
 }

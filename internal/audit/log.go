@@ -29,6 +29,9 @@ type Log struct {
 	flushing bool
 
 	head string // as last seen; only the flushing goroutine uses it
+
+	checkpointing sync.Mutex
+	verified      record // the end of the chain at the last checkpoint
 }
 
 type commit struct {
@@ -59,12 +62,6 @@ func (l *Log) Commit(ctx context.Context, write store.Write, entries ...Entry) e
 
 	select {
 	case err := <-c.done:
-		for _, entry := range entries {
-			if err == nil {
-				l.log.InfoContext(ctx, entry.Event, "job", entry.Job, "env", entry.Env, "state", entry.State,
-					"actor", entry.Actor, "command", entry.Command, "detail", entry.Detail)
-			}
-		}
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -109,7 +106,7 @@ func (l *Log) send(ctx context.Context, batch []*commit) {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	for len(batch) > 0 {
-		write, head, err := l.chain(batch)
+		write, head, added, err := l.chain(batch)
 		if err == nil {
 			err = l.store.Apply(ctx, write)
 		}
@@ -118,6 +115,8 @@ func (l *Log) send(ctx context.Context, batch []*commit) {
 		case !conflicted:
 			if l.head = head; err != nil {
 				l.head = "" // unknown; the next write will find it
+			} else {
+				l.report(ctx, added)
 			}
 			for _, c := range batch {
 				c.done <- err
@@ -137,30 +136,46 @@ func (l *Log) send(ctx context.Context, batch []*commit) {
 	}
 }
 
-// chain joins a batch into one write, whose first guard is the head. The entries go first:
-// should a damaged stream refuse them, the script stops before any state has changed.
-func (l *Log) chain(batch []*commit) (write store.Write, head string, err error) {
-	last, err := parseHead(l.head, l.store.Keys)
+// chain joins a batch into one write, whose first guard is the head. A script stops at a command that fails, so the
+// entries go first, lest state change without them, and the indexes last, lest their damage part the two.
+func (l *Log) chain(batch []*commit) (write store.Write, head string, added []chained, err error) {
+	last, err := parseMark(headMark, l.head, l.store.Keys)
 	if err != nil {
-		return write, "", err
+		return write, "", nil, err
 	}
 	write.Guards = []store.Guard{{Read: store.Command{"GET", headKey}, Want: l.head}}
 	for _, c := range batch {
 		for _, entry := range c.entries {
-			entry.Seq, entry.Time, entry.Config = last.seq+1, entry.Time.UTC(), l.configHash
+			entry.Seq, entry.Time, entry.Config = last.Seq+1, entry.Time.UTC(), l.configHash
 			text, err := json.Marshal(entry)
 			if err != nil {
-				return write, "", err
+				return write, "", nil, err
 			}
 			last = last.next(string(text))
-			write.Do("XADD", chainKey, last.streamID(),
-				"entry", string(text), "hash", last.hash, "mac", l.store.Keys.Sign(last.signedText()))
+			added = append(added, chained{entry, last.Hash})
+			write.Do("XADD", chainKey, streamID(last.Seq),
+				"entry", string(text), "hash", last.Hash, "mac", l.store.Keys.Sign(last.signedText()))
 		}
 	}
-	head = last.asHead(l.store.Keys)
+	head = last.mark(headMark, l.store.Keys)
 	write.Do("SET", headKey, head)
 	for _, c := range batch {
 		write.Include(c.write)
 	}
-	return write, head, nil
+	index(&write, added)
+	return write, head, added, nil
+}
+
+// report repeats entries in the log, for a SIEM. Every line has the same keys.
+func (l *Log) report(ctx context.Context, added []chained) {
+	for _, e := range added {
+		l.log.LogAttrs(ctx, slog.LevelInfo, e.Event,
+			slog.String("job", e.Job), slog.String("log", "audit"), slog.Int64("seq", e.Seq), slog.Time("at", e.Time),
+			slog.String("event", e.Event), slog.String("actor", e.Actor), slog.String("actor_name", e.ActorName),
+			slog.String("channel", e.Channel), slog.String("env", e.Env), slog.String("state", e.State),
+			slog.String("command", e.Command), slog.String("target", e.Target), slog.String("reason", e.Reason),
+			slog.String("plan", e.Plan), slog.String("plan_hash", e.PlanHash), slog.Any("approvers", e.Approvers),
+			slog.Any("operations", e.Operations), slog.String("outcome", e.Outcome), slog.String("config", e.Config),
+			slog.String("detail", e.Detail), slog.String("hash", e.hash))
+	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/cipher"
+	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/rand"
@@ -25,9 +26,10 @@ var ErrForged = errors.New("its MAC does not match: it was altered, or written w
 type Keyring struct {
 	macKeys [][]byte
 	ciphers []cipher.AEAD
+	signers []ed25519.PrivateKey
 }
 
-// NewKeyring derives separate signing and sealing keys from each secret.
+// NewKeyring derives from each secret a key for MACs, one for seals and one for public signatures.
 func NewKeyring(refs ...secret.Ref) (*Keyring, error) {
 	if len(refs) == 0 {
 		return nil, errors.New("at least one key is needed")
@@ -50,6 +52,11 @@ func NewKeyring(refs ...secret.Ref) (*Keyring, error) {
 		if err != nil {
 			return nil, err
 		}
+		seed, err := hkdf.Key(sha256.New, []byte(key), nil, "belay ed25519", ed25519.SeedSize)
+		if err != nil {
+			return nil, err
+		}
+		ring.signers = append(ring.signers, ed25519.NewKeyFromSeed(seed))
 		ring.macKeys = append(ring.macKeys, derived[:sha256.Size])
 		ring.ciphers = append(ring.ciphers, aead)
 	}
@@ -64,6 +71,20 @@ func (k *Keyring) Verify(text, signature string) bool {
 	return slices.ContainsFunc(k.macKeys, func(key []byte) bool {
 		return hmac.Equal([]byte(mac(key, text)), []byte(signature))
 	})
+}
+
+// Attest returns a signature that anyone can check with the first of PublicKeys.
+func (k *Keyring) Attest(text string) string {
+	return hex.EncodeToString(ed25519.Sign(k.signers[0], []byte(text)))
+}
+
+// PublicKeys returns one for each key, in order. They can neither sign nor unseal.
+func (k *Keyring) PublicKeys() []ed25519.PublicKey {
+	var keys []ed25519.PublicKey
+	for _, signer := range k.signers {
+		keys = append(keys, signer.Public().(ed25519.PublicKey))
+	}
+	return keys
 }
 
 // Seal encrypts and authenticates data. It opens only under the same label, so it cannot be moved.

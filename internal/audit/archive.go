@@ -1,0 +1,70 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/belay/internal/store"
+)
+
+// Archive moves the oldest entries, up to the first that is not older than before, to a new file. Only once that is on
+// disk and verified does it trim them, in one write with an entry that has by's actor and time. With none, it makes no file.
+func (l *Log) Archive(ctx context.Context, path string, before time.Time, by Entry) (Manifest, error) {
+	storedBase, _, err := l.marks(ctx)
+	if err != nil {
+		return Manifest{}, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return Manifest{}, fmt.Errorf("nothing was archived: %w", err)
+	}
+	manifest, err := l.Export(ctx, file, Export{Format: JSONL, Time: by.Time, before: before})
+	if err = errors.Join(err, file.Sync(), file.Close(), syncDirectory(filepath.Dir(path))); err == nil {
+		err = l.readBack(path, manifest)
+	}
+	if err != nil {
+		return Manifest{}, errors.Join(fmt.Errorf("nothing was archived: %w", err), os.Remove(path))
+	}
+	if manifest.Entries == 0 {
+		return manifest, errors.Join(os.Remove(path), l.dropIndexes(ctx, manifest.Through.Seq))
+	}
+
+	last := manifest.Through
+	trim := store.Write{Guards: []store.Guard{{Read: store.Command{"GET", baseKey}, Want: storedBase}}}
+	trim.Do("SET", baseKey, last.mark(baseMark, l.store.Keys))
+	trim.Do("XTRIM", chainKey, "MINID", streamID(last.Seq+1))
+	by.Event = "archived"
+	by.Detail = fmt.Sprintf("entries %d to %d, ending with hash %s, to %s", manifest.After.Seq+1, last.Seq, last.Hash, filepath.Base(path))
+	err = l.Commit(ctx, trim, by)
+	if _, raced := errors.AsType[*store.ConflictError](err); raced {
+		return Manifest{}, errors.Join(errors.New("nothing was archived: another archive was made meanwhile"), os.Remove(path))
+	}
+	if err != nil {
+		return Manifest{}, fmt.Errorf("keep %s, since Redis may or may not have dropped its entries; belay audit verify tells: %w", path, err)
+	}
+	if err := l.dropIndexes(ctx, last.Seq); err != nil {
+		return Manifest{}, fmt.Errorf("the entries were moved to %s, but their indexes stay until the next archive: %w", path, err)
+	}
+	return manifest, nil
+}
+
+func (l *Log) readBack(path string, written Manifest) error {
+	read, err := verifyFile(path, l.PublicKeys(), nil)
+	if err == nil && read.Digest != written.Digest {
+		err = errors.New("the file is not the one that was written")
+	}
+	return err
+}
+
+// syncDirectory makes a new file's name outlast a power cut, as Sync does its content.
+func syncDirectory(path string) error {
+	directory, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(directory.Sync(), directory.Close())
+}

@@ -1,0 +1,114 @@
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/belay/internal/store"
+)
+
+// The chain is a stream whose ids are "SEQ-0", with fields entry (JSON), hash and mac. Two marks, each a link under
+// a MAC of its own, show an end that was cut off: the head is the last entry, and the base the last that was archived.
+var (
+	chainKey = store.Key("audit")
+	headKey  = store.Key("audit", headMark)
+	baseKey  = store.Key("audit", baseMark)
+)
+
+const (
+	headMark = "head"
+	baseMark = "base"
+)
+
+func streamID(seq int64) string { return strconv.FormatInt(seq, 10) + "-0" }
+
+// A link is the end of the chain so far. The zero link precedes the first entry.
+type link struct {
+	Seq  int64  `json:"seq"`
+	Hash string `json:"hash"`
+}
+
+// chained is an entry with its hash.
+type chained struct {
+	Entry
+	hash string
+}
+
+// A record is an entry as the text that was hashed, between the links before and after it.
+type record struct {
+	before, after link
+	text          string
+}
+
+func (r record) decode() (entry Entry, err error) {
+	err = json.Unmarshal([]byte(r.text), &entry)
+	return entry, err
+}
+
+func (l link) next(entryJSON string) link {
+	sum := sha256.Sum256([]byte(l.Hash + "\n" + entryJSON))
+	return link{Seq: l.Seq + 1, Hash: hex.EncodeToString(sum[:])}
+}
+
+func (l link) signedText() string { return "audit entry " + l.Hash }
+
+// follow checks that a stored entry is the one that Belay wrote after l.
+func (l link) follow(stored redis.XMessage, keys *store.Keyring) (record, error) {
+	text := field(stored, "entry")
+	next := l.next(text)
+	switch {
+	case stored.ID != streamID(next.Seq):
+		return record{}, &BrokenError{next.Seq, "is missing: " + stored.ID + " stands in its place"}
+	case field(stored, "hash") != next.Hash:
+		return record{}, &BrokenError{next.Seq, hashMismatch}
+	case !keys.Verify(next.signedText(), field(stored, "mac")):
+		return record{}, &BrokenError{next.Seq, "has a wrong MAC: it was forged, or written with a key that is not in keys"}
+	}
+	return record{before: l, after: next, text: text}, nil
+}
+
+func (l link) mark(name string, keys *store.Keyring) string {
+	text := fmt.Sprintf("%s %d %s", name, l.Seq, l.Hash)
+	return text + " mac " + keys.Sign(text)
+}
+
+func parseMark(name, stored string, keys *store.Keyring) (link, error) {
+	var marked link
+	if stored == "" {
+		return marked, nil
+	}
+	text, mac, _ := strings.Cut(stored, " mac ")
+	if _, err := fmt.Sscanf(text, name+" %d %s", &marked.Seq, &marked.Hash); err != nil || !keys.Verify(text, mac) {
+		return link{}, fmt.Errorf("the %s of the audit chain: %w", name, store.ErrForged)
+	}
+	return marked, nil
+}
+
+// marks returns the base and the head as they are stored.
+func (l *Log) marks(ctx context.Context) (base, head string, err error) {
+	stored, err := l.strings(ctx, baseKey, headKey)
+	if err != nil {
+		return "", "", err
+	}
+	return stored[0], stored[1], nil
+}
+
+// strings reads keys together. One that is missing reads as "".
+func (l *Log) strings(ctx context.Context, keys ...string) ([]string, error) {
+	values, err := l.store.Redis.MGet(ctx, keys...).Result()
+	if err != nil {
+		return nil, fmt.Errorf("reading the audit chain: %w", err)
+	}
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i], _ = value.(string)
+	}
+	return texts, nil
+}

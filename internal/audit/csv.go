@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+var columns = []string{
+	"seq", "time", "event", "actor", "actor_name", "channel", "env", "job", "state", "command", "target",
+	"reason", "plan", "plan_hash", "approvers", "operations", "outcome", "config", "detail", "hash",
+}
+
+// sealRow is the last row, which has the seal as its detail.
+func sealRow(seal string) []string {
+	row := make([]string, len(columns))
+	row[slices.Index(columns, "event")], row[slices.Index(columns, "detail")] = "signature", seal
+	return row
+}
+
+type csvRows struct{ w *csv.Writer }
+
+func newCSVRows(w io.Writer) csvRows {
+	rows := csvRows{csv.NewWriter(w)}
+	_ = rows.w.Write(columns) // flush reports an error
+	return rows
+}
+
+func (c csvRows) entry(r record) error {
+	e, err := r.decode()
+	if err != nil {
+		return err
+	}
+	row := []string{
+		strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339Nano), e.Event, e.Actor, e.ActorName, e.Channel, e.Env, e.Job,
+		e.State, e.Command, e.Target, e.Reason, e.Plan, e.PlanHash, strings.Join(e.Approvers, ", "), strings.Join(e.Operations, ", "),
+		e.Outcome, e.Config, e.Detail, r.after.Hash,
+	}
+	for i, cell := range row {
+		row[i] = asText(cell)
+	}
+	return c.w.Write(row)
+}
+
+func (c csvRows) flush() error {
+	c.w.Flush()
+	return c.w.Error()
+}
+
+func (c csvRows) seal(line string) error { return c.w.WriteAll([][]string{sealRow(line)}) }
+
+// asText keeps a spreadsheet from reading a cell as a formula. Some trim a cell first, and some take full-width signs.
+func asText(cell string) string {
+	for _, first := range cell {
+		if strings.ContainsRune("=+-@＝＋－＠", first) {
+			return "'" + cell
+		}
+		if !unicode.IsSpace(first) && unicode.IsGraphic(first) {
+			break
+		}
+	}
+	return cell
+}

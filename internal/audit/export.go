@@ -1,0 +1,138 @@
+package audit
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// A Format is how an export is written.
+type Format string
+
+// The formats. Each ends with a line that signs all before it.
+const (
+	JSONL Format = "jsonl"
+	CSV   Format = "csv"
+)
+
+// ErrTooMany reports an export that would pass its limit.
+var ErrTooMany = errors.New("too many entries")
+
+// An Export says what to write.
+type Export struct {
+	Format Format
+	Filter Filter
+	Time   time.Time // when it is made
+	Limit  int64     // in entries; zero for none
+
+	// before makes it an archive, which ends at the first entry that is not older.
+	before time.Time
+}
+
+// A Manifest is what the last line of an export signs.
+type Manifest struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Extent            // of the chain that the entries were taken from
+	Entries int64     `json:"entries"`
+	// Selection is the filter in words.
+	Selection string `json:"selection,omitempty"`
+	Digest    string `json:"sha256"` // of all the lines before
+	Key       string `json:"key"`    // which public key to ask for; never itself trusted
+}
+
+const manifestVersion = 1
+
+func (m Manifest) complete() bool { return m.Entries == m.Length() }
+
+func (m Manifest) String() string {
+	if m.Selection == "" {
+		return m.Extent.String()
+	}
+	return fmt.Sprintf("a selection (%s) of %d out of %s", m.Selection, m.Entries, m.Extent)
+}
+
+func manifestText(manifestJSON string) string { return "belay export\n" + manifestJSON }
+
+// An encoder writes the lines of one format.
+type encoder interface {
+	entry(record) error
+	// flush writes all that precedes the seal.
+	flush() error
+	seal(line string) error
+}
+
+// Export streams the entries that the filter selects, oldest first. It verifies the whole chain on the way and uses no
+// index, so that its signature also says that none was left out. What it wrote before an error has no signature.
+func (l *Log) Export(ctx context.Context, w io.Writer, export Export) (Manifest, error) {
+	buffered, digest := bufio.NewWriterSize(w, 64<<10), sha256.New()
+	var out encoder = jsonLines{io.MultiWriter(buffered, digest)}
+	if export.Format == CSV {
+		out = newCSVRows(io.MultiWriter(buffered, digest))
+	}
+	manifest := Manifest{
+		Version: manifestVersion, Time: export.Time.UTC(), Selection: export.Filter.String(), Key: l.PublicKeys()[:1].String(),
+	}
+
+	var err error
+	manifest.Extent, err = l.walk(ctx, link{}, func(r record) error {
+		if manifest.Selection != "" || !export.before.IsZero() {
+			switch entry, err := r.decode(); {
+			case err != nil:
+				return err
+			case !export.before.IsZero() && !entry.Time.Before(export.before):
+				return errEnough
+			case !export.Filter.matches(entry):
+				return nil
+			}
+		}
+		if manifest.Entries++; export.Limit > 0 && manifest.Entries > export.Limit {
+			return ErrTooMany
+		}
+		return out.entry(r)
+	})
+	if err == nil {
+		err = out.flush()
+	}
+	if err != nil {
+		return Manifest{}, err
+	}
+
+	manifest.Digest = hex.EncodeToString(digest.Sum(nil))
+	encoded, err := json.Marshal(manifest)
+	if err != nil {
+		return Manifest{}, err
+	}
+	signature := l.store.Keys.Attest(manifestText(string(encoded)))
+	if err := out.seal(sealPrefix + string(encoded) + `,"signature":"` + signature + `"}`); err != nil {
+		return Manifest{}, err
+	}
+	return manifest, buffered.Flush()
+}
+
+// jsonLines writes each entry's own JSON with two more fields, so that a line can be checked by itself.
+type jsonLines struct{ w io.Writer }
+
+const (
+	sealPrefix = `{"export":`
+	prevField  = `,"prev":"`
+	hashField  = `","hash":"`
+)
+
+func (j jsonLines) entry(r record) error {
+	_, err := io.WriteString(j.w, r.text[:len(r.text)-1]+prevField+r.before.Hash+hashField+r.after.Hash+"\"}\n")
+	return err
+}
+
+func (jsonLines) flush() error { return nil }
+
+func (j jsonLines) seal(line string) error {
+	_, err := io.WriteString(j.w, line+"\n")
+	return err
+}

@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A Page is a part of the entries that a filter selects.
+type Page struct {
+	Entries []Entry // newest first, each verified
+	// Untrusted are the entries that belong here, and are missing or fail their hash or MAC.
+	Untrusted []int64
+	More      bool  // older entries are selected too
+	Archived  int64 // how many entries have left Redis, and so were not searched
+}
+
+// Query looks entries up in the indexes, leaves out the newest skip, and returns up to take.
+func (l *Log) Query(ctx context.Context, filter Filter, skip, take int) (Page, error) {
+	storedBase, storedHead, err := l.marks(ctx)
+	if err != nil {
+		return Page{}, err
+	}
+	base, err := parseMark(baseMark, storedBase, l.store.Keys)
+	if err != nil {
+		return Page{}, err
+	}
+	head, err := parseMark(headMark, storedHead, l.store.Keys)
+	if err != nil {
+		return Page{}, err
+	}
+
+	var wanted []int64
+	for block := head.Seq / blockSize; block >= base.Seq/blockSize && len(wanted) <= take; block-- {
+		found, err := l.candidates(ctx, block, filter)
+		if err != nil {
+			return Page{}, err
+		}
+		for _, seq := range found {
+			switch {
+			case seq <= base.Seq || seq > head.Seq || len(wanted) > take:
+			case skip > 0:
+				skip--
+			default:
+				wanted = append(wanted, seq)
+			}
+		}
+	}
+	page := Page{More: len(wanted) > take, Archived: base.Seq}
+	err = l.fill(ctx, &page, wanted[:min(take, len(wanted))], base, filter)
+	return page, err
+}
+
+// fill reads each entry along with the one before it, whose hash is a part of its own.
+func (l *Log) fill(ctx context.Context, page *Page, wanted []int64, base link, filter Filter) error {
+	pipe := l.store.Redis.Pipeline()
+	reads := make([]*redis.XMessageSliceCmd, len(wanted))
+	for i, seq := range wanted {
+		reads[i] = pipe.XRangeN(ctx, chainKey, streamID(max(seq-1, base.Seq+1)), streamID(seq), 2)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return fmt.Errorf("reading the audit chain: %w", err)
+	}
+	for i, seq := range wanted {
+		switch entry, trusted := l.open(seq, reads[i].Val(), base); {
+		case !trusted:
+			page.Untrusted = append(page.Untrusted, seq)
+		case filter.matches(entry):
+			page.Entries = append(page.Entries, entry)
+		}
+	}
+	if len(page.Untrusted) > 0 {
+		l.log.ErrorContext(ctx, "audit entries are missing or altered", "entries", page.Untrusted)
+	}
+	return nil
+}
+
+func (l *Log) open(seq int64, stored []redis.XMessage, base link) (entry Entry, trusted bool) {
+	if len(stored) == 0 {
+		return entry, false
+	}
+	before := base
+	if seq > base.Seq+1 {
+		before = link{Seq: seq - 1, Hash: field(stored[0], "hash")}
+	}
+	r, err := before.follow(stored[len(stored)-1], l.store.Keys)
+	if err == nil {
+		entry, err = r.decode()
+	}
+	return entry, err == nil && entry.Seq == seq
+}
