@@ -16,11 +16,10 @@ type Cron string
 // UnmarshalText tidies the spaces, and refuses an expression that is malformed or never fires.
 func (c *Cron) UnmarshalText(text []byte) error {
 	tidy := Cron(strings.Join(strings.Fields(string(text)), " "))
-	p, err := tidy.parse()
-	if err != nil {
+	if _, err := tidy.parse(); err != nil {
 		return err
 	}
-	if _, ok := p.next(run{}, time.UTC); !ok {
+	if _, ok := tidy.next(run{}, time.UTC); !ok {
 		return fmt.Errorf(`%q never fires, as none of its months has such a day: write one like "0 0 28 2 *"`, tidy)
 	}
 	*c = tidy

@@ -52,6 +52,8 @@ var (
 	dateThenT     = regexp.MustCompile(`(\d-\d\d?)t(\d)`)
 	looseMeridiem = regexp.MustCompile(`(\d) ?([ap])\.?m\b\.?`)
 	clockThenZone = regexp.MustCompile(`(:\d\d(?:\.\d+)?)(z\b|[+-]\d)`)
+	twoClocks     = regexp.MustCompile(`:\d\d-\d`)
+	dashedDate    = regexp.MustCompile(`\d{4}-\d`)
 
 	isoDate     = regexp.MustCompile(`^(\d{4})[-/](\d\d?)(?:[-/](\d\d?))?$`)
 	localDate   = regexp.MustCompile(`^\d\d?[-/.]\d\d?(?:[-/.]\d{0,4})?$`)
@@ -66,6 +68,9 @@ var (
 func readPhrase(text string) (phrase, error) {
 	text = dateThenT.ReplaceAllString(text, "$1 $2")
 	text = looseMeridiem.ReplaceAllString(text, "${1}${2}m")
+	if twoClocks.MatchString(text) && !dashedDate.MatchString(text) {
+		return phrase{}, errors.New("could be two times, or a time and an offset")
+	}
 	text = clockThenZone.ReplaceAllString(text, "$1 $2")
 	var p phrase
 	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {

@@ -37,33 +37,25 @@ func (r run) after(other run) bool {
 
 func (r run) in(loc *time.Location) time.Time { return time.Unix(r.at, 0).In(loc) }
 
-func (c Cron) next(after run, loc *time.Location) (run, bool) {
-	p, err := c.parse()
-	if err != nil {
-		return run{}, false
-	}
-	return p.next(after, loc)
-}
-
-func (p pattern) next(after run, loc *time.Location) (run, bool) {
-	return p.nearest(dayOf(after.in(loc), loc), oneDay, loc, func(r, from run) bool { return r.after(from) }, after)
-}
+func (c Cron) next(after run, loc *time.Location) (run, bool) { return c.nearest(after, forwards, loc) }
 
 func (c Cron) prev(limit run, loc *time.Location) (run, bool) {
-	p, err := c.parse()
-	if err != nil {
-		return run{}, false
-	}
-	return p.nearest(dayOf(limit.in(loc), loc), -oneDay, loc, func(r, from run) bool { return !r.after(from) }, limit)
+	return c.nearest(limit, backwards, loc)
 }
 
 // longestGap is in days. It can take 40 years for 29 February to fall on the same weekday again.
 const longestGap = 41 * 366
 
-// nearest walks the days from today by step, and returns the closest run that lies beyond from.
+// nearest returns the closest run after from or, going backwards, not after it.
 // It looks a day further at both ends, since a clock change can cross midnight.
-func (p pattern) nearest(today time.Time, step time.Duration, loc *time.Location, beyond func(r, from run) bool, from run) (best run, found bool) {
-	day := today.Add(-step)
+func (c Cron) nearest(from run, dir direction, loc *time.Location) (best run, found bool) {
+	p, err := c.parse()
+	if err != nil {
+		return run{}, false
+	}
+	beyond := func(r, other run) bool { return r.after(other) == (dir == forwards) }
+	step := time.Duration(dir) * oneDay
+	day := dayOf(from.in(loc), loc).Add(-step)
 	for left := longestGap; left > 0; left, day = left-1, day.Add(step) {
 		if !p.firesOn(day) {
 			continue
