@@ -57,6 +57,7 @@ linters:
             - example.com/belay/internal/jobs
             - example.com/belay/internal/commands
             - example.com/belay/internal/chat/view
+            - example.com/belay/internal/chat/directory
         no-simulators-in-production:
           list-mode: lax
           files: ["**/internal/config/*.go", "**/internal/app/*.go", "**/cmd/bot/*.go", "**/cmd/worker/*.go", "!$test"]

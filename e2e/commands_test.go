@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -49,7 +50,7 @@ func (s *scenario) commands() map[string]func(script, bool, []string) {
 		"ops":     s.ops,     // ops NAME PATH: show a probe
 		"slash":   s.slash,   // slash USER [in CHANNEL] TEXT: type a command, show the reply, and set $JOB
 		"resend":  s.resend,  // resend as-is|stale|altered|huge: send the last command again, and show the status
-		"click":   s.click,   // click USER[,USER…] BUTTON: press a button of $JOB, all at once
+		"click":   s.click,   // click USER[,USER…] BUTTON [REASON]: press a button of $JOB, all at once, and show a modal's error
 		"expect":  s.expect,  // expect STATE [within DURATION] [TEXT]: wait for the one message of $JOB, and show it
 		"thread":  s.thread,  // thread N: wait for N replies to $JOB's message, and show them
 		"private": s.private, // private USER: wait for the next later reply to a user, and show it
@@ -187,21 +188,28 @@ func (s *scenario) message(ts script) slacksim.Message {
 
 func (s *scenario) click(ctx context.Context, ts script, args []string) {
 	message := s.message(ts)
-	var clicks []slacksim.Request
+	modals := make(chan string, strings.Count(args[0], ",")+1)
+	var presses []func()
 	for name := range strings.SplitSeq(args[0], ",") {
-		click, err := s.Slack.ClickRequest(s.user(ts, name), message.Channel, message.TS, args[1])
+		user := s.user(ts, name)
+		click, err := s.Slack.ClickRequest(user, message.Channel, message.TS, args[1])
 		ts.Check(err)
-		clicks = append(clicks, click)
-	}
-	var together sync.WaitGroup
-	for _, click := range clicks {
-		together.Go(func() {
-			if ack, err := s.Slack.Send(ctx, click); ack.Status != http.StatusOK {
-				s.t.Errorf("a click got status %d: %v", ack.Status, err)
+		presses = append(presses, func() {
+			said, err := s.Press(ctx, user, click, cmp.Or(strings.Join(args[2:], " "), world.AnyReason))
+			if err != nil {
+				s.t.Errorf("a click failed: %v", err)
 			}
+			modals <- said
 		})
 	}
+	var together sync.WaitGroup
+	for _, press := range presses {
+		together.Go(press)
+	}
 	together.Wait()
+	for range presses {
+		show(ts, <-modals)
+	}
 }
 
 func (s *scenario) expect(ctx context.Context, ts script, args []string) {

@@ -12,13 +12,18 @@ import (
 
 // NewBot returns the handler of Slack's requests. It reads no cloud credentials.
 func (p *Process) NewBot() (*chat.Ingress, error) {
-	for _, env := range p.Policy {
-		if groups := env.Groups(); len(groups) > 0 {
-			p.Log.Warn("user groups grant no role: list their members by user id", "env", env.Name, "groups", groups)
-		}
+	people, err := chat.NewDirectory(p.config.Slack, p.Store, p.Log, p.Now)
+	if err != nil {
+		return nil, p.config.Locate(err)
 	}
-	runner := commands.NewRunner(jobs.NewService(p.Deps, p.config.Limits.Jobs), p.Catalogue, p.Log)
-	ingress, err := chat.NewIngress(p.config.Slack, runner, p.Log)
+	deps := p.Deps
+	deps.Directory = people
+	runner := commands.NewRunner(jobs.NewService(deps, p.config.Limits.Jobs), p.Catalogue, p.Log)
+	handler, err := chat.NewHandler(p.config.Slack, runner, people, p.Store.Keys, p.Log, p.Now)
+	if err != nil {
+		return nil, p.config.Locate(err)
+	}
+	ingress, err := chat.NewIngress(p.config.Slack, handler)
 	return ingress, p.config.Locate(err)
 }
 

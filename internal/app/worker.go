@@ -34,7 +34,11 @@ func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
 	if err != nil {
 		return nil, p.config.Locate(err)
 	}
-	return &Worker{Jobs: jobs.NewWorker(p.Deps, clients, chat.NewResponder(p.config.Slack)), Delivery: delivery}, nil
+	deps := p.Deps
+	if deps.Directory, err = chat.NewDirectory(p.config.Slack, p.Store, p.Log, p.Now); err != nil {
+		return nil, p.config.Locate(err)
+	}
+	return &Worker{Jobs: jobs.NewWorker(deps, clients, chat.NewResponder(p.config.Slack)), Delivery: delivery}, nil
 }
 
 // RunWorker works until ctx ends, then gives its jobs back. An empty opsAddr serves no probes.

@@ -3,23 +3,47 @@ package chat
 
 import (
 	"cmp"
+	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/chat/directory"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/secret"
+	"example.com/belay/internal/store"
 )
 
 const slackAPI = "https://slack.com/api"
 
 // Config is the slack section.
 type Config struct {
-	BotToken      secret.Ref `yaml:"bot_token"      required:""` // used by workers
+	BotToken      secret.Ref `yaml:"bot_token"      required:""`
 	SigningSecret secret.Ref `yaml:"signing_secret" required:""` // used by bots
 	APIURL        cloud.URL  `yaml:"api_url"`                    // empty: Slack's
 	// AuditChannel takes the messages that cannot be posted where they belong.
 	AuditChannel policy.ChannelID `yaml:"audit_channel" required:""`
+	// TeamID names the workspace whose user groups an org-wide app reads. Any other app leaves it empty.
+	TeamID string `yaml:"team_id"`
+}
+
+// NewDirectory resolves the bot token and returns the directory of its workspace.
+func NewDirectory(config Config, s *store.Store, log *slog.Logger, now func() time.Time) (*directory.Directory, error) {
+	client, err := config.newClient()
+	if err != nil {
+		return nil, err
+	}
+	return directory.New(client, config.TeamID, s, log, now), nil
+}
+
+func (c Config) newClient() (*slack.Client, error) {
+	token, err := c.BotToken.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	return slack.New(token, slack.OptionAPIURL(c.apiURL()), slack.OptionHTTPClient(newHTTPClient())), nil
 }
 
 func (c Config) apiURL() string { return string(cmp.Or(c.APIURL, slackAPI)) + "/" }

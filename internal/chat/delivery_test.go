@@ -134,7 +134,7 @@ func TestRetryAfterHoldsBackEveryWorker(t *testing.T) {
 	r.StartWorker()
 	second := r.Run(r.Submit("mig resize batch 1")).ID
 	r.Pass(29 * time.Second)
-	if r.Deliver(); len(r.Slack.Calls()) > 0 {
+	if r.Deliver(); slices.ContainsFunc(r.Slack.Calls(), func(c slacksim.Call) bool { return c.Method == "chat.postMessage" }) {
 		t.Errorf("Slack was called during the pause: %+v", r.Slack.Calls())
 	}
 	r.Pass(time.Second)

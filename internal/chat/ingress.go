@@ -1,22 +1,15 @@
 package chat
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/slack-go/slack"
-
-	"example.com/belay/internal/chat/view"
-	"example.com/belay/internal/commands"
-	"example.com/belay/internal/jobs"
 )
 
 const (
@@ -25,33 +18,27 @@ const (
 	workBudget = 2 * time.Second
 )
 
-// Ingress serves Slack's requests. Nothing is acknowledged before it is stored.
+// Ingress is the HTTP transport of a Handler.
 type Ingress struct {
+	*Handler
 	mux           *http.ServeMux
 	signingSecret string
-	runner        *commands.Runner
-	responder     *Responder
-	log           *slog.Logger
-	replies       sync.WaitGroup
 }
 
 // NewIngress resolves the signing secret and returns the handler of the public routes.
-func NewIngress(config Config, runner *commands.Runner, log *slog.Logger) (*Ingress, error) {
+func NewIngress(config Config, handler *Handler) (*Ingress, error) {
 	signingSecret, err := config.SigningSecret.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	in := &Ingress{mux: http.NewServeMux(), signingSecret: signingSecret, runner: runner, responder: NewResponder(config), log: log}
-	in.mux.Handle("POST /slack/commands", in.verified(in.command))
-	in.mux.Handle("POST /slack/interactions", in.verified(in.interaction))
-	in.mux.Handle("POST /slack/events", in.verified(in.event))
+	in := &Ingress{Handler: handler, mux: http.NewServeMux(), signingSecret: signingSecret}
+	in.mux.Handle("POST /slack/commands", in.verified(in.serveCommand))
+	in.mux.Handle("POST /slack/interactions", in.verified(in.serveInteraction))
+	in.mux.Handle("POST /slack/events", in.verified(in.serveEvent))
 	return in, nil
 }
 
 func (in *Ingress) ServeHTTP(w http.ResponseWriter, r *http.Request) { in.mux.ServeHTTP(w, r) }
-
-// Wait returns once the replies to clicks that were already acknowledged have been sent.
-func (in *Ingress) Wait() { in.replies.Wait() }
 
 // verified lets through only a body that Slack signed in the last five minutes.
 func (in *Ingress) verified(handle func(ctx context.Context, w http.ResponseWriter, body []byte) error) http.HandlerFunc {
@@ -73,9 +60,13 @@ func (in *Ingress) verified(handle func(ctx context.Context, w http.ResponseWrit
 			http.Error(w, "the signature is wrong or stale", http.StatusUnauthorized)
 			return
 		}
-		if err := handle(ctx, w, body); err != nil {
+		switch err := handle(ctx, w, body); {
+		case isMalformed(err):
 			in.log.WarnContext(ctx, "refused a malformed request", "path", r.URL.Path, "error", err)
 			http.Error(w, err.Error(), http.StatusBadRequest)
+		case err != nil:
+			in.log.ErrorContext(ctx, "could not handle a request", "path", r.URL.Path, "error", err)
+			http.Error(w, "try again", http.StatusServiceUnavailable) // as Slack does with events
 		}
 	}
 }
@@ -89,85 +80,40 @@ func (in *Ingress) signed(header http.Header, body []byte) bool {
 	return verifier.Ensure() == nil
 }
 
-func (in *Ingress) command(ctx context.Context, w http.ResponseWriter, body []byte) error {
+func (in *Ingress) serveCommand(ctx context.Context, w http.ResponseWriter, body []byte) error {
 	form, err := url.ParseQuery(string(body))
-	from := address{slash: form.Get("command"), responseURL: form.Get("response_url")}
-	origin := commands.Origin{
-		Actor:   jobs.Actor{ID: form.Get("user_id"), Name: form.Get("user_name"), Channel: form.Get("channel_id")},
-		Trigger: form.Get("trigger_id"), ReplyTo: from.String(),
+	if err != nil {
+		return malformed("a command is a form")
 	}
-	if err != nil || origin.Actor.ID == "" || origin.Actor.Channel == "" || origin.Trigger == "" {
-		return errors.New("a command is a form with user_id, channel_id and trigger_id")
-	}
-	reply := in.runner.Run(ctx, origin, asTyped(form.Get("text")))
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(response(render(reply, from.slash), reply.Share)) // if Slack has gone, there is nobody to tell
-	return nil
-}
-
-func render(reply commands.Reply, slash string) view.Message {
-	if reply.Job != nil {
-		return view.Job(reply.Job, slash)
-	}
-	return view.Doc(reply.Doc, slash)
-}
-
-// A click is the little that Belay needs of an interaction. slack-go's type decodes the whole message too, and can fail on it.
-type click struct {
-	Type        string `json:"type"`
-	TriggerID   string `json:"trigger_id"`
-	ResponseURL string `json:"response_url"`
-	User        struct {
-		ID       string `json:"id"`
-		Username string `json:"username"`
-	} `json:"user"`
-	Channel struct {
-		ID string `json:"id"`
-	} `json:"channel"`
-	Actions []struct {
-		ActionID string `json:"action_id"`
-		Value    string `json:"value"`
-	} `json:"actions"`
-}
-
-func (in *Ingress) interaction(ctx context.Context, _ http.ResponseWriter, body []byte) error {
-	var clicked click
-	form, _ := url.ParseQuery(string(body))
-	if json.Unmarshal([]byte(form.Get("payload")), &clicked) != nil {
-		return errors.New("an interaction is a form with JSON in payload")
-	}
-	if clicked.Type != "block_actions" || len(clicked.Actions) == 0 {
-		return nil
-	}
-	button := view.ParseButton(clicked.Actions[0].Value)
-	from := address{slash: cmp.Or(button.Slash, defaultSlash), responseURL: clicked.ResponseURL}
-	origin := commands.Origin{
-		Actor:   jobs.Actor{ID: clicked.User.ID, Name: clicked.User.Username, Channel: clicked.Channel.ID},
-		Trigger: clicked.TriggerID, ReplyTo: from.String(),
-	}
-	reply := in.runner.Press(ctx, origin, commands.Click{Button: clicked.Actions[0].ActionID, Job: button.Job, PlanHash: button.PlanHash, Asked: true})
-	if len(reply.Doc.Text) == 0 {
-		return nil
-	}
-	// Slack shows nothing of a click's acknowledgement, so the reply goes separately and must not delay it.
-	in.replies.Go(func() {
-		ctx := context.WithoutCancel(ctx)
-		if err := in.responder.send(ctx, from, render(reply, from.slash), false); err != nil {
-			in.log.WarnContext(ctx, "could not reply to a click", "job", button.Job, "error", err)
-		}
+	ack, err := in.command(ctx, slack.SlashCommand{
+		TeamID: form.Get("team_id"), EnterpriseID: form.Get("enterprise_id"), ChannelID: form.Get("channel_id"),
+		UserID: form.Get("user_id"), UserName: form.Get("user_name"), Command: form.Get("command"), Text: form.Get("text"),
+		ResponseURL: form.Get("response_url"), TriggerID: form.Get("trigger_id"),
 	})
-	return nil
+	acknowledge(w, ack)
+	return err
 }
 
-// event passes Slack's check of the URL. Belay subscribes to no events, so any other is only acknowledged.
-func (in *Ingress) event(_ context.Context, w http.ResponseWriter, body []byte) error {
-	var event struct {
-		Challenge string `json:"challenge"`
+func (in *Ingress) serveInteraction(ctx context.Context, w http.ResponseWriter, body []byte) error {
+	form, _ := url.ParseQuery(string(body)) // a bad form has no payload
+	ack, err := in.interaction(ctx, []byte(form.Get("payload")))
+	acknowledge(w, ack)
+	return err
+}
+
+func (in *Ingress) serveEvent(ctx context.Context, w http.ResponseWriter, body []byte) error {
+	challenge, err := in.event(ctx, body)
+	if challenge != "" {
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, challenge)
 	}
-	if json.Unmarshal(body, &event) != nil {
-		return errors.New("an event is JSON")
+	return err
+}
+
+// acknowledge writes the payload, if there is one.
+func acknowledge[T slack.WebhookMessage | slack.ViewSubmissionResponse](w http.ResponseWriter, payload *T) {
+	if payload != nil {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(payload) // if Slack has gone, there is nobody to tell
 	}
-	w.Header().Set("Content-Type", "text/plain")
-	_, _ = io.WriteString(w, event.Challenge)
-	return nil
 }

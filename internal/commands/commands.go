@@ -32,6 +32,8 @@ type Reply struct {
 	Share bool // with the whole channel
 	// Prompt asks for a reason, with which to press the same button again.
 	Prompt *Prompt
+	// Refused is set if Doc is a refusal, after which a Prompt stays open.
+	Refused bool
 }
 
 // A Runner carries out commands.
@@ -170,7 +172,7 @@ func (r *Runner) perform(ctx context.Context, origin Origin, act action) Reply {
 		return reply
 	}
 	if refusal, ok := errors.AsType[policy.Refusal](err); ok {
-		return Reply{Doc: answer.Doc{Title: "Refused, so nothing was done", Text: []string{refusal.Error()}}}
+		return Reply{Refused: true, Doc: answer.Doc{Title: "Refused, so nothing was done", Text: []string{refusal.Error()}}}
 	}
 	if unsure, ok := errors.AsType[*jobs.UnconfirmedError](err); ok {
 		r.log.ErrorContext(ctx, "a write was not confirmed", "job", unsure.Job, "actor", origin.Actor.ID, "error", unsure.Cause)

@@ -135,7 +135,11 @@ func (t tour) runApproved(ctx context.Context, cloud, command string) error {
 		return errors.New("the cloud was changed before anyone had approved")
 	}
 	t.screen.act("@approver clicks Approve")
-	if _, err := t.Slack.Click(ctx, world.Approver, message.Channel, message.TS, "approve"); err != nil {
+	click, err := t.Slack.ClickRequest(world.Approver, message.Channel, message.TS, "approve")
+	if err != nil {
+		return err
+	}
+	if _, err := t.Press(ctx, world.Approver, click, world.AnyReason); err != nil {
 		return err
 	}
 	_, err = t.follow(ctx, message.Metadata.EventPayload["job"], jobs.Succeeded)

@@ -54,6 +54,8 @@ type Actor struct {
 	Channel string `json:"channel,omitempty"`
 	// Clicked is set for a button. Buttons work wherever Belay had to post them; commands only in an environment's channels.
 	Clicked bool `json:"-"`
+	// Outsider is set if the request itself shows that it comes from another organisation.
+	Outsider bool `json:"-"`
 }
 
 func (a Actor) String() string {

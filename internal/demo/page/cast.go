@@ -12,6 +12,7 @@ type person struct {
 var people = []person{
 	{world.Operator, "operator", "asks for changes"},
 	{world.Approver, "approver", "approves them"},
+	{world.OnCall, "oncall", "may act alone in an emergency"},
 	{world.Guest, "guest", "has no role"},
 }
 

@@ -275,21 +275,36 @@ func (r *Rig) Button(user, id, action string) slacksim.Request {
 	return click
 }
 
-// Click presses a button of a job's message, and returns the private reply, if there is one.
+// Click is ClickWithReason where the reason does not matter.
 func (r *Rig) Click(user, id, action string) string {
 	r.t.Helper()
-	return r.Press(user, r.Button(user, id, action))
+	return r.ClickWithReason(user, id, action, world.AnyReason)
 }
 
-// Press sends a user's click, and returns the private reply, if there is one.
+// ClickWithReason presses a button of a job's message, and gives the reason if a modal asks for one.
+// It returns the modal's error or the private reply, if there is one.
+func (r *Rig) ClickWithReason(user, id, action, reason string) string {
+	r.t.Helper()
+	return r.press(user, r.Button(user, id, action), reason)
+}
+
+// Press is Click for a click that Button made earlier.
 func (r *Rig) Press(user string, click slacksim.Request) string {
 	r.t.Helper()
-	before := len(r.Private(user))
-	_, err := r.Slack.Send(r.t.Context(), click)
-	r.Must(err)
-	r.ingress.Wait()
-	return strings.Join(r.Private(user)[before:], "\n")
+	return r.press(user, click, world.AnyReason)
 }
+
+func (r *Rig) press(user string, click slacksim.Request, reason string) string {
+	r.t.Helper()
+	before := len(r.Private(user))
+	said, err := r.World.Press(r.t.Context(), user, click, reason)
+	r.Must(err)
+	r.AwaitReplies()
+	return cmp.Or(said, strings.Join(r.Private(user)[before:], "\n"))
+}
+
+// AwaitReplies returns once the bot has sent its private replies to the clicks so far.
+func (r *Rig) AwaitReplies() { r.ingress.Wait() }
 
 // Private returns the messages that only a user sees.
 func (r *Rig) Private(user string) (texts []string) {

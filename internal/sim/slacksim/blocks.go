@@ -17,8 +17,10 @@ type layout struct {
 	lines    []string
 	buttons  []Button
 	pings    []string
+	inputs   []inputBlock
 	richText bool
 
+	inModal bool
 	names   directory
 	blockID string // of the block being read
 	err     error  // the first thing found wrong
@@ -76,15 +78,19 @@ type (
 
 func readBlocks(raw json.RawMessage, names directory) (*layout, error) {
 	l := &layout{names: names}
+	return l, l.read(raw, 50)
+}
+
+func (l *layout) read(raw json.RawMessage, maxBlocks int) error {
 	if len(raw) == 0 {
-		return l, nil
+		return nil
 	}
 	var blocks []json.RawMessage
 	if err := json.Unmarshal(raw, &blocks); err != nil {
-		return l, err
+		return err
 	}
-	if len(blocks) > 50 {
-		return l, fmt.Errorf("%d blocks are more than 50", len(blocks))
+	if len(blocks) > maxBlocks {
+		return fmt.Errorf("%d blocks are more than %d", len(blocks), maxBlocks)
 	}
 	var ids []string
 	for i, block := range blocks {
@@ -96,10 +102,10 @@ func readBlocks(raw json.RawMessage, names directory) (*layout, error) {
 		ids = append(ids, l.blockID)
 		l.block(head.Type, block)
 		if l.err != nil {
-			return l, fmt.Errorf("blocks[%d]: %w", i, l.err)
+			return fmt.Errorf("blocks[%d]: %w", i, l.err)
 		}
 	}
-	return l, nil
+	return nil
 }
 
 func (l *layout) block(kind string, raw json.RawMessage) {
@@ -112,6 +118,8 @@ func (l *layout) block(kind string, raw json.RawMessage) {
 		l.context(decode[contextBlock](l, raw))
 	case "actions":
 		l.actions(decode[actionsBlock](l, raw).Elements)
+	case "input":
+		l.input(decode[inputBlock](l, raw))
 	case "divider":
 		decode[blockHead](l, raw)
 		l.show("---")
@@ -222,7 +230,7 @@ func (l *layout) require(ok bool, problem string) {
 }
 
 type blockShape interface {
-	blockHead | sectionBlock | headerBlock | contextBlock | actionsBlock | richTextBlock | richTextPart | inlineElement
+	blockHead | sectionBlock | headerBlock | contextBlock | actionsBlock | richTextBlock | richTextPart | inlineElement | inputBlock | sentView
 }
 
 // decode refuses unknown properties, as Slack does.

@@ -12,26 +12,16 @@ const interactionsPath = "/slack/interactions"
 
 type (
 	blockActions struct {
-		Type        string         `json:"type"`
-		Token       string         `json:"token"`
-		APIAppID    string         `json:"api_app_id"`
-		TriggerID   string         `json:"trigger_id"`
-		ResponseURL string         `json:"response_url"`
-		Team        clickTeam      `json:"team"`
-		User        clickUser      `json:"user"`
-		Channel     Channel        `json:"channel"`
-		Container   clickContainer `json:"container"`
-		Message     *wireMessage   `json:"message,omitempty"` // absent if the message is ephemeral
-		Actions     []clickAction  `json:"actions"`
-	}
-	clickTeam struct {
-		ID     string `json:"id"`
-		Domain string `json:"domain"`
-	}
-	clickUser struct {
-		User
-		Username string `json:"username"`
-		TeamID   string `json:"team_id"`
+		Type        string `json:"type"`
+		Token       string `json:"token"`
+		APIAppID    string `json:"api_app_id"`
+		TriggerID   string `json:"trigger_id"`
+		ResponseURL string `json:"response_url"`
+		sender
+		Channel   Channel        `json:"channel"`
+		Container clickContainer `json:"container"`
+		Message   *wireMessage   `json:"message,omitempty"` // absent if the message is ephemeral
+		Actions   []clickAction  `json:"actions"`
 	}
 	clickContainer struct {
 		Type        string `json:"type"`
@@ -97,15 +87,14 @@ func (s *Server) clickRequest(userID, channelID, ts string, choose func([]Button
 }
 
 func (s *Server) clickPayload(userID string, m *Message, button Button) blockActions {
-	name := s.names.user(userID)
+	user, _ := s.user(userID)
 	payload := blockActions{
 		Type:        "block_actions",
 		Token:       verificationToken,
 		APIAppID:    AppID,
-		TriggerID:   s.newTriggerID(),
+		TriggerID:   s.newTriggerID(userID),
 		ResponseURL: s.issueResponseURL("actions", responseURL{userID: userID, channelID: m.Channel, clickedTS: m.TS}),
-		Team:        clickTeam{ID: TeamID, Domain: teamDomain},
-		User:        clickUser{User: User{ID: userID, Name: name}, Username: name, TeamID: TeamID},
+		sender:      s.sender(user, TeamID, s.grid.Enterprise), // the team is the app's, whoever clicks
 		Channel:     Channel{ID: m.Channel, Name: s.names.channel(m.Channel)},
 		Container:   clickContainer{Type: "message", MessageTS: m.TS, ChannelID: m.Channel, IsEphemeral: m.VisibleTo != ""},
 		Actions: []clickAction{{

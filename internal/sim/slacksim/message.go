@@ -51,6 +51,8 @@ func (m Message) Buttons() []Button { return m.layout(directory{}).buttons }
 // Render returns the message as a reader sees it, in plain lines without styles.
 // As in Slack, Text shows only if there are no blocks.
 func (s *Server) Render(m Message) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(m.Blocks) == 0 {
 		return s.names.renderMrkdwn(m.Text)
 	}
@@ -75,7 +77,7 @@ func (s *Server) Messages(channelID, viewerID string) []Message {
 	return seen
 }
 
-// Changed returns a channel that is closed when any message is next posted, edited or deleted.
+// Changed returns a channel that is closed when a message or a modal next changes.
 // Take it before reading Messages, so as to miss nothing.
 func (s *Server) Changed() <-chan struct{} {
 	s.mu.Lock()

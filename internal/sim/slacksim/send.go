@@ -37,7 +37,7 @@ type Ack struct {
 	Message *Message // what the answer showed, if anything
 }
 
-// Connect sets the base URL under which the app serves /slack/commands and /slack/interactions.
+// Connect sets the base URL under which the app serves /slack/commands, /slack/interactions and /slack/events.
 func (s *Server) Connect(appURL string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -85,7 +85,9 @@ func (s *Server) Send(ctx context.Context, r Request) (Ack, error) {
 	if ack.Body, err = io.ReadAll(answer.Body); err != nil {
 		return ack, err
 	}
-	// Slack ignores the body of a click's acknowledgement.
+	if r.Path == interactionsPath && ack.Status == http.StatusOK {
+		return ack, s.answerSubmission(r, ack.Body, isJSON(answer.Header))
+	}
 	if r.Path == commandsPath && ack.Status == http.StatusOK && len(bytes.TrimSpace(ack.Body)) > 0 {
 		ack.Message, err = s.showAck(r, ack.Body, isJSON(answer.Header))
 	}
@@ -98,10 +100,12 @@ func (s *Server) signedForm(path string, form url.Values) Request {
 }
 
 // newTriggerID is random, not counted, so that an app's memory of one workspace cannot collide with the next.
-func (s *Server) newTriggerID() string {
+func (s *Server) newTriggerID(userID string) string {
 	var nonce [16]byte
 	_, _ = rand.Read(nonce[:]) // never fails
-	return fmt.Sprintf("%d.1.%x", s.config.Now().Unix(), nonce)
+	id := fmt.Sprintf("%d.1.%x", s.config.Now().Unix(), nonce)
+	s.triggers[id] = &trigger{userID: userID, issued: s.config.Now()}
+	return id
 }
 
 // newAppClient returns a client that reaches only the address it is given: no proxy, no redirects.

@@ -1,5 +1,5 @@
 // Package slacksim simulates one Slack workspace with one app installed in it. It serves the Web API
-// and response URLs, sends the app signed commands and clicks, and keeps what people would see.
+// and response URLs, sends the app signed commands, interactions and events, and keeps what people would see.
 //
 // Where Slack's behaviour is uncertain it takes the stricter reading. It shares no types with any
 // Slack client, so that it cannot share a client's mistakes.
@@ -24,6 +24,7 @@ const (
 	BotUserID = "U0SIMBOT0"
 
 	teamDomain        = "simulated"
+	enterpriseName    = "Simulated"
 	botName           = "belay"
 	verificationToken = "deprecated"
 )
@@ -43,12 +44,6 @@ type Config struct {
 
 	UpdatesPerMinute         int // zero means Slack's 50
 	PostsPerChannelPerMinute int // zero means Slack's 60
-}
-
-// A User is a member of the workspace and of all its channels.
-type User struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
 }
 
 // A Channel is a place for messages. The bot cannot see a private one from which it is absent.
@@ -79,6 +74,10 @@ type Server struct {
 	recentCalls  map[string][]time.Time // by rate limit
 	failures     map[string][]failure   // by method
 	calls        []Call
+	grid         Grid
+	groups       map[string]group
+	triggers     map[string]*trigger
+	modals       map[string]openModal // by user
 }
 
 // New returns a workspace with no messages.
@@ -102,6 +101,9 @@ func New(config Config) *Server {
 		responseURLs: map[string]*responseURL{},
 		recentCalls:  map[string][]time.Time{},
 		failures:     map[string][]failure{},
+		groups:       map[string]group{},
+		triggers:     map[string]*trigger{},
+		modals:       map[string]openModal{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveWebAPI)
@@ -113,9 +115,6 @@ func New(config Config) *Server {
 
 // ServeHTTP serves the Web API and the response URLs.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
-
-// Users returns the workspace's people.
-func (s *Server) Users() []User { return slices.Clone(s.config.Users) }
 
 // Channels returns the workspace's channels as they are now.
 func (s *Server) Channels() []Channel {
@@ -153,7 +152,7 @@ func (s *Server) checkMembership(channelID string) *refusal {
 	return nil
 }
 
-// A directory maps ids to names. It never changes, so it needs no lock.
+// A directory maps ids to names. The Server's lock guards it.
 type directory struct{ users, channels map[string]string }
 
 func newDirectory(config Config) directory {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -16,17 +17,22 @@ func (s *Server) Slash(ctx context.Context, userID, channelID, typed string) (Ac
 }
 
 // Escape returns typed text as Slack puts it on the wire.
-func (s *Server) Escape(typed string) string { return s.names.escapeTyped(typed) }
+func (s *Server) Escape(typed string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.names.escapeTyped(typed)
+}
 
 // SlashRequest returns a signed command that carries wireText unchanged. The channel need not
 // be one of the workspace's: commands also come from conversations that the bot cannot see.
 func (s *Server) SlashRequest(userID, channelID, wireText string) Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.signedForm(commandsPath, url.Values{
+	user, _ := s.user(userID)
+	form := url.Values{
 		"token":        {verificationToken},
 		"api_app_id":   {AppID},
-		"team_id":      {TeamID},
+		"team_id":      {user.Team},
 		"team_domain":  {teamDomain},
 		"channel_id":   {channelID},
 		"channel_name": {s.names.channel(channelID)},
@@ -35,8 +41,14 @@ func (s *Server) SlashRequest(userID, channelID, wireText string) Request {
 		"command":      {s.config.Command},
 		"text":         {wireText},
 		"response_url": {s.issueResponseURL("commands", responseURL{userID: userID, channelID: channelID})},
-		"trigger_id":   {s.newTriggerID()},
-	})
+		"trigger_id":   {s.newTriggerID(userID)},
+	}
+	if user.Enterprise != "" {
+		form.Set("enterprise_id", user.Enterprise)
+		form.Set("enterprise_name", enterpriseName)
+		form.Set("is_enterprise_install", strconv.FormatBool(s.grid.OrgWide))
+	}
+	return s.signedForm(commandsPath, form)
 }
 
 // showAck posts the body of a command's acknowledgement. Unless labelled as JSON it is shown as text.

@@ -14,12 +14,17 @@ type reply struct {
 	OK    bool   `json:"ok"`
 	Error string `json:"error,omitempty"`
 
-	URL    string `json:"url,omitempty"`
-	Team   string `json:"team,omitempty"`
-	TeamID string `json:"team_id,omitempty"`
-	User   string `json:"user,omitempty"`
-	UserID string `json:"user_id,omitempty"`
-	BotID  string `json:"bot_id,omitempty"`
+	URL    string          `json:"url,omitempty"`
+	Team   string          `json:"team,omitempty"`
+	TeamID string          `json:"team_id,omitempty"`
+	User   json.RawMessage `json:"user,omitempty"` // a name, or from users.info an object
+	UserID string          `json:"user_id,omitempty"`
+	BotID  string          `json:"bot_id,omitempty"`
+
+	EnterpriseID string    `json:"enterprise_id,omitempty"`
+	Usergroups   []group   `json:"usergroups,omitzero"`
+	Users        []string  `json:"users,omitzero"`
+	View         *wireView `json:"view,omitempty"`
 
 	Channel   string       `json:"channel,omitempty"`
 	TS        string       `json:"ts,omitempty"`
@@ -66,6 +71,11 @@ var methods = map[string]func(*Server, url.Values) (reply, *refusal){
 	"chat.postEphemeral":    (*Server).postEphemeral,
 	"chat.update":           (*Server).update,
 	"conversations.history": (*Server).history,
+	"users.info":            (*Server).usersInfo,
+	"usergroups.list":       (*Server).listGroups,
+	"usergroups.users.list": (*Server).listGroupMembers,
+	"views.open":            (*Server).openView,
+	"views.update":          (*Server).updateView,
 }
 
 func (s *Server) serveWebAPI(w http.ResponseWriter, r *http.Request) {
@@ -139,5 +149,8 @@ func isJSON(header http.Header) bool {
 func isTrue(argument string) bool { return argument == "1" || argument == "true" }
 
 func (s *Server) authTest(url.Values) (reply, *refusal) {
-	return reply{URL: s.config.URL + "/", Team: teamDomain, TeamID: TeamID, User: botName, UserID: BotUserID, BotID: BotID}, nil
+	return reply{
+		URL: s.config.URL + "/", Team: teamDomain, TeamID: s.installedIn(), EnterpriseID: s.grid.Enterprise,
+		User: json.RawMessage(`"` + botName + `"`), UserID: BotUserID, BotID: BotID,
+	}, nil
 }

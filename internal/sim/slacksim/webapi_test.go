@@ -187,7 +187,7 @@ func provokeRefusals(t *testing.T, w *workspace) {
 func TestRefusalsChangeNothing(t *testing.T) {
 	w := newWorkspace(t)
 	provokeRefusals(t, w)
-	_, err := w.api.GetUserInfo(operator)
+	_, err := w.api.GetEmoji()
 	equal(t, codeOf(err), "unknown_method")
 	equalList(t, w.screen(ops, approver), "hello")
 }

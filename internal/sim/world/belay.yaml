@@ -13,6 +13,7 @@ environments:
     operators: [U0OPERATOR, U0LEAD0000]
     approvers: [U0APPROVER, U0LEAD0000]
     admins: [U0LEAD0000]
+    break_glass: [U0ONCALL00]
     approvals: {change: 0, disruptive: 1, destructive: 1}
     approval_expiry: 1h
     protect: ["mig/db-*", "host/db-*"]

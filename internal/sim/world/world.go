@@ -24,6 +24,7 @@ const (
 	Operator = "U0OPERATOR"
 	Approver = "U0APPROVER"
 	Lead     = "U0LEAD0000" // operator, approver and admin
+	OnCall   = "U0ONCALL00" // may break the glass
 	Viewer   = "U0VIEWER00"
 	Guest    = "U0GUEST000"
 )
@@ -96,12 +97,15 @@ func Start(options Options) (*World, error) {
 }
 
 func (w *World) startSlack(options Options) {
+	person := func(id, name string) slacksim.User {
+		return slacksim.User{ID: id, Name: name, TimeZone: "Europe/Berlin"}
+	}
 	w.serve("$SLACK", func(url string) http.Handler {
 		w.Slack = slacksim.New(slacksim.Config{
 			URL: url, BotToken: w.newSecret("bot-token", "xoxb-"), SigningSecret: w.newSecret("signing-secret", ""), Now: options.Now,
 			Users: []slacksim.User{
-				{ID: Operator, Name: "operator"}, {ID: Approver, Name: "approver"}, {ID: Lead, Name: "lead"},
-				{ID: Viewer, Name: "viewer"}, {ID: Guest, Name: "guest"},
+				person(Operator, "operator"), person(Approver, "approver"), person(Lead, "lead"),
+				person(OnCall, "oncall"), person(Viewer, "viewer"), person(Guest, "guest"),
 			},
 			Channels: []slacksim.Channel{
 				{ID: ProdChannel, Name: "prod"}, {ID: PrivateChannel, Name: "private", Private: true, BotAbsent: true},

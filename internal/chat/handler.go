@@ -1,0 +1,104 @@
+package chat
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/chat/directory"
+	"example.com/belay/internal/chat/view"
+	"example.com/belay/internal/commands"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/store"
+)
+
+// A malformed error is the fault of a request, so that sending it again will not help.
+type malformed string
+
+func (m malformed) Error() string { return string(m) }
+
+// A Handler acts on what Slack sends, by whichever transport it came.
+// Each method returns the payload of the acknowledgement, once all that it promises is stored.
+type Handler struct {
+	runner    *commands.Runner
+	directory *directory.Directory
+	client    *slack.Client
+	responder *Responder
+	keys      *store.Keyring
+	log       *slog.Logger
+	now       func() time.Time
+	replies   sync.WaitGroup
+}
+
+// NewHandler resolves the bot token and returns a Handler.
+func NewHandler(config Config, runner *commands.Runner, people *directory.Directory, keys *store.Keyring, log *slog.Logger, now func() time.Time) (*Handler, error) {
+	client, err := config.newClient()
+	if err != nil {
+		return nil, err
+	}
+	return &Handler{runner: runner, directory: people, client: client, responder: NewResponder(config), keys: keys, log: log, now: now}, nil
+}
+
+// Wait returns once the replies to clicks that were already acknowledged have been sent.
+func (h *Handler) Wait() { h.replies.Wait() }
+
+func (h *Handler) command(ctx context.Context, typed slack.SlashCommand) (*slack.WebhookMessage, error) {
+	if typed.UserID == "" || typed.ChannelID == "" || typed.TriggerID == "" {
+		return nil, malformed("a command has user_id, channel_id and trigger_id")
+	}
+	from := address{slash: typed.Command, responseURL: typed.ResponseURL}
+	outsider := h.directory.Foreign(ctx, directory.Workspace{Team: typed.TeamID, Enterprise: typed.EnterpriseID})
+	reply := h.runner.Run(ctx, commands.Origin{
+		Actor:   jobs.Actor{ID: typed.UserID, Name: typed.UserName, Channel: typed.ChannelID, Outsider: outsider},
+		Trigger: typed.TriggerID, ReplyTo: from.String(),
+	}, asTyped(typed.Text))
+	return response(render(reply, from.slash), reply.Share), nil
+}
+
+func render(reply commands.Reply, slash string) view.Message {
+	if reply.Job != nil {
+		return view.Job(reply.Job, slash)
+	}
+	return view.Doc(reply.Doc, slash)
+}
+
+// event outdates what the directory knows. Doing so twice is harmless, so Slack's retries need no dedupe.
+// The result is the challenge with which Slack checks the URL.
+func (h *Handler) event(ctx context.Context, payload []byte) (challenge string, err error) {
+	var sent struct {
+		Challenge string `json:"challenge"`
+		Event     struct {
+			Type string          `json:"type"`
+			User json.RawMessage `json:"user"` // an object in user_change, an id in other events
+		} `json:"event"`
+	}
+	if json.Unmarshal(payload, &sent) != nil {
+		return "", malformed("an event is JSON")
+	}
+	switch kind := sent.Event.Type; {
+	case strings.HasPrefix(kind, "subteam_"):
+		err = h.directory.GroupsChanged(ctx)
+	case kind == "user_change":
+		var user identified
+		if json.Unmarshal(sent.Event.User, &user) != nil || user.ID == "" {
+			return "", malformed("user_change has a user with an id")
+		}
+		err = h.directory.PersonChanged(ctx, user.ID)
+	}
+	if err != nil {
+		return "", fmt.Errorf("noting %s: %w", sent.Event.Type, err)
+	}
+	return sent.Challenge, nil
+}
+
+func isMalformed(err error) bool {
+	_, ok := errors.AsType[malformed](err)
+	return ok
+}

@@ -1,0 +1,106 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/slack-go/slack"
+
+	"example.com/belay/internal/chat/directory"
+	"example.com/belay/internal/chat/view"
+	"example.com/belay/internal/commands"
+	"example.com/belay/internal/jobs"
+)
+
+type identified struct {
+	ID string `json:"id"`
+}
+
+// An interaction is the little that Belay needs of a click or a submission.
+// slack-go's type decodes the whole message too, and can fail on it.
+type interaction struct {
+	Type        string `json:"type"`
+	TriggerID   string `json:"trigger_id"`
+	ResponseURL string `json:"response_url"`
+	User        struct {
+		ID       string `json:"id"`
+		Username string `json:"username"`
+		TeamID   string `json:"team_id"`
+	} `json:"user"`
+	Team struct { // null in an org-wide install
+		ID           string `json:"id"`
+		EnterpriseID string `json:"enterprise_id"`
+	} `json:"team"`
+	Channel identified `json:"channel"`
+	Actions []struct {
+		ActionID string `json:"action_id"`
+		Value    string `json:"value"`
+	} `json:"actions"`
+	View struct {
+		CallbackID      string `json:"callback_id"`
+		PrivateMetadata string `json:"private_metadata"`
+		State           struct {
+			Values map[string]map[string]struct {
+				Value string `json:"value"`
+			} `json:"values"`
+		} `json:"state"`
+	} `json:"view"`
+}
+
+// workspace returns the user's own. In a shared channel the team may be the app's, and then its enterprise says nothing of the user.
+func (i interaction) workspace() directory.Workspace {
+	if i.Team.ID != i.User.TeamID {
+		return directory.Workspace{Team: i.User.TeamID}
+	}
+	return directory.Workspace{Team: i.User.TeamID, Enterprise: i.Team.EnterpriseID}
+}
+
+// interaction returns nil for an empty acknowledgement.
+func (h *Handler) interaction(ctx context.Context, payload []byte) (*slack.ViewSubmissionResponse, error) {
+	var sent interaction
+	if json.Unmarshal(payload, &sent) != nil {
+		return nil, malformed("an interaction's payload is JSON")
+	}
+	actor := jobs.Actor{ID: sent.User.ID, Name: sent.User.Username, Channel: sent.Channel.ID, Outsider: h.directory.Foreign(ctx, sent.workspace())}
+	switch {
+	case sent.Type == "block_actions" && len(sent.Actions) > 0:
+		h.click(ctx, actor, sent)
+	case sent.Type == "view_submission" && sent.View.CallbackID == view.Reason:
+		return h.answerPrompt(ctx, actor, sent), nil
+	}
+	return nil, nil
+}
+
+func (h *Handler) click(ctx context.Context, actor jobs.Actor, sent interaction) {
+	button := view.ParseButton(sent.Actions[0].Value)
+	from := address{slash: cmp.Or(button.Slash, defaultSlash), responseURL: sent.ResponseURL}
+	origin := commands.Origin{Actor: actor, Trigger: sent.TriggerID, ReplyTo: from.String()}
+	click := commands.Click{Button: sent.Actions[0].ActionID, Job: button.Job, PlanHash: button.PlanHash}
+	reply := h.runner.Press(ctx, origin, click)
+	if reply.Prompt != nil {
+		err := h.openPrompt(ctx, origin, click, *reply.Prompt)
+		if err == nil {
+			return
+		}
+		h.log.WarnContext(ctx, "could not ask for a reason", "job", click.Job, "button", click.Button, "error", err)
+		click.Asked = true
+		reply = h.runner.Press(ctx, origin, click)
+	}
+	h.replyLater(ctx, from, reply)
+}
+
+func silent(reply commands.Reply) bool { return reply.Doc.Title == "" && len(reply.Doc.Text) == 0 }
+
+// replyLater answers privately. Slack shows nothing of a click's acknowledgement, so the reply goes separately and must not delay it.
+func (h *Handler) replyLater(ctx context.Context, to address, reply commands.Reply) {
+	if silent(reply) {
+		return
+	}
+	h.replies.Go(func() {
+		ctx := context.WithoutCancel(ctx)
+		if err := h.responder.send(ctx, to, render(reply, to.slash), false); err != nil {
+			h.log.WarnContext(ctx, "could not reply to a click", "error", err)
+		}
+	})
+}
