@@ -43,7 +43,7 @@ linters:
           list-mode: lax
           files: ["**/internal/commands/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/audit, example.com/belay/internal/calendar]
         chat:
           list-mode: lax
           files: ["**/internal/chat/**", "!$test"]

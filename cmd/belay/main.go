@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 
@@ -17,9 +16,7 @@ type commandLine struct {
 	app.ConfigFlag
 	Demo       demoCommand       `cmd:"" help:"Try Belay against a simulated Slack and cloud. It needs no accounts and saves nothing."`
 	DemoWorker demoWorkerCommand `cmd:"" hidden:""`
-	Audit      struct {
-		Verify verifyCommand `cmd:"" help:"Check the audit chain, and name the first bad entry."`
-	} `cmd:"" help:"Work with the audit trail."`
+	Audit      auditCommand      `cmd:"" help:"Work with the audit trail."`
 }
 
 func main() {
@@ -59,16 +56,4 @@ func (demoWorkerCommand) Run(ctx context.Context, config app.ConfigFlag) error {
 		stop()
 	}()
 	return config.With(func(p *app.Process) error { return p.RunWorker(ctx, "") })
-}
-
-type verifyCommand struct{}
-
-func (verifyCommand) Run(ctx context.Context, config app.ConfigFlag) error {
-	return config.With(func(p *app.Process) error {
-		entries, err := p.Audit.Verify(ctx)
-		if err == nil {
-			fmt.Printf("The audit chain is intact: %d entries.\n", entries)
-		}
-		return err
-	})
 }

@@ -17,6 +17,9 @@ type Checkpoint struct {
 	Signature string
 }
 
+// ErrCheckpoint reports a checkpoint that says nothing about the chain, for better or worse.
+var ErrCheckpoint = errors.New("cannot use the checkpoint")
+
 // A checkpoint is one word, with nothing in it that Slack or a shell would read as markup.
 const checkpointTime = "20060102T150405Z"
 
@@ -87,7 +90,7 @@ func newWitness(c *Checkpoint, keys PublicKeys) (*witness, error) {
 		return nil, nil
 	}
 	if !keys.signed(c.signedText(), c.Signature) {
-		return nil, errors.New("the checkpoint's signature is wrong: it was altered, or signed with another key")
+		return nil, fmt.Errorf("%w: its signature is wrong, so it was altered or signed with another key", ErrCheckpoint)
 	}
 	return &witness{want: link{c.Seq, c.Hash}}, nil
 }
@@ -105,7 +108,7 @@ func (w *witness) confirm(extent Extent) error {
 	case w.want.Seq > extent.Through.Seq:
 		return &BrokenError{extent.Through.Seq + 1, fmt.Sprintf("is missing: the chain ends before the checkpoint, which was made at entry %d", w.want.Seq)}
 	case w.want.Seq < extent.After.Seq:
-		return fmt.Errorf("the checkpoint was made at entry %d, which is archived: verify that archive with it", w.want.Seq)
+		return fmt.Errorf("%w: it was made at entry %d, which is archived, so verify that archive with it", ErrCheckpoint, w.want.Seq)
 	case w.saw != w.want:
 		return &BrokenError{w.want.Seq, "is not the one in the checkpoint: the chain was rewritten there or earlier"}
 	}

@@ -25,12 +25,19 @@ const (
 	// What a person is waiting for has its own queue and handlers, so that no backlog of polls delays it.
 	promptQueue = "belay-prompt"
 	pollQueue   = "belay-polls"
+	// Reading the whole audit chain takes seconds, so that has a queue with few handlers.
+	trailQueue = "belay-audit"
 
-	handlersPerQueue = 20
-	readRetries      = 3
+	readRetries = 3
 	// replayWindow is how long Slack's signature on a request stays valid.
 	replayWindow = 5 * time.Minute
 )
+
+// queues says how often each is looked at. Polls fall due on whole seconds, so theirs needs less frequent looks.
+var queues = map[string]struct {
+	lookEvery time.Duration
+	handlers  int
+}{promptQueue: {20 * time.Millisecond, 20}, pollQueue: {100 * time.Millisecond, 20}, trailQueue: {250 * time.Millisecond, 2}}
 
 // A wakeUp names the version of the record that asked for it. The sweeper's name none.
 type wakeUp struct {
@@ -74,9 +81,9 @@ func (q queue) enqueue(ctx context.Context, up wakeUp, options ...asynq.Option) 
 }
 
 // ask enqueues a read once, however often its request is replayed.
-func (q queue) ask(ctx context.Context, trigger string, sealed []byte) error {
+func (q queue) ask(ctx context.Context, name, trigger string, sealed []byte) error {
 	_, err := q.client.EnqueueContext(ctx, asynq.NewTask(readTask, sealed),
-		asynq.Queue(promptQueue), asynq.MaxRetry(readRetries), asynq.TaskID("read "+trigger), asynq.Retention(replayWindow))
+		asynq.Queue(name), asynq.MaxRetry(readRetries), asynq.TaskID("read "+trigger), asynq.Retention(replayWindow))
 	if errors.Is(err, asynq.ErrTaskIDConflict) {
 		return nil
 	}
@@ -94,12 +101,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// Polls fall due on whole seconds, so their queue needs less frequent looks.
-	for name, lookEvery := range map[string]time.Duration{promptQueue: 20 * time.Millisecond, pollQueue: 100 * time.Millisecond} {
+	for name, pace := range queues {
 		server := asynq.NewServerFromRedisClient(client, asynq.Config{
 			Queues:                   map[string]int{name: 1},
-			Concurrency:              handlersPerQueue,
-			TaskCheckInterval:        lookEvery,
+			Concurrency:              pace.handlers,
+			TaskCheckInterval:        pace.lookEvery,
 			DelayedTaskCheckInterval: 200 * time.Millisecond,
 			ShutdownTimeout:          shutdownGrace + 2*time.Second,
 			RetryDelayFunc:           readRetryDelay,

@@ -52,6 +52,8 @@ type Actor struct {
 	ID      string `json:"id"`
 	Name    string `json:"name,omitempty"`
 	Channel string `json:"channel,omitempty"`
+	// TimeZone is the IANA name of the zone in which the person types dates. Empty means UTC.
+	TimeZone string `json:"-"`
 	// Clicked is set for a button. Buttons work wherever Belay had to post them; commands only in an environment's channels.
 	Clicked bool `json:"-"`
 	// Outsider is set if the request itself shows that it comes from another organisation.

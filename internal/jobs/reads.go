@@ -23,6 +23,8 @@ type Question struct {
 	Page      int       `json:"page,omitempty"`
 	Share     bool      `json:"share,omitempty"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Trail makes it a question about the audit trail instead.
+	Trail *TrailTask `json:"trail,omitempty"`
 }
 
 // A Replier takes an answer to the person who asked, or with share to their channel.
@@ -45,7 +47,7 @@ func (s *Service) Ask(ctx context.Context, question Question) error {
 		if err != nil {
 			return err
 		}
-		return s.queue.ask(ctx, question.Trigger, s.Store.Keys.Seal(readLabel, encoded))
+		return s.queue.ask(ctx, promptQueue, question.Trigger, s.Store.Keys.Seal(readLabel, encoded))
 	})
 }
 
@@ -59,6 +61,9 @@ func (w *Worker) Answer(ctx context.Context, sealed []byte, lastTry bool) error 
 	if err != nil {
 		w.Log.ErrorContext(ctx, "dropping a read that cannot be trusted", "error", err)
 		return nil
+	}
+	if question.Trail != nil {
+		return w.answerOfTrail(ctx, question)
 	}
 
 	doc, err := w.read(ctx, question)

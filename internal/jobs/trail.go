@@ -2,39 +2,69 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/policy"
 )
 
-// TrailDepth is how many of the newest audit entries Trail searches, so that it answers within Slack's 3 s.
-const TrailDepth = 20_000
+// MaxExport is how many entries an export to chat may hold. It is built in memory, since an upload begins with its length.
+const MaxExport = 10_000
 
-// Trail returns the audit entries that a person may view from a channel, newest first; with jobID, only that job's.
-// Entries of no environment, such as a refusal in a foreign channel, are for admins.
-// cut reports that older entries lay beyond TrailDepth.
-func (s *Service) Trail(ctx context.Context, by Actor, envName, jobID string, span Span) (entries []audit.Entry, cut bool, err error) {
-	err = s.guard(ctx, by, "audit list", func(refusal *audit.Entry) error {
+var errExportTooLarge = policy.Refusef("That selects more than %d entries, the limit of an export to Slack. Narrow it with --since and --until, "+
+	"or have whoever runs Belay use belay audit export, which has no limit.", MaxExport)
+
+// Trail returns the audit entries that a filter selects, of those that a person may view from a channel.
+func (s *Service) Trail(ctx context.Context, by Actor, filter audit.Filter, span Span) (page audit.Page, err error) {
+	err = s.withTrail(ctx, by, "audit list", filter, func(visible audit.Filter) error {
+		page, err = s.Audit.Query(ctx, visible, span.Skip, span.Take)
+		return err
+	})
+	return page, err
+}
+
+// AskOfTrail passes an export or a verification to a worker, since either reads the whole chain.
+func (s *Service) AskOfTrail(ctx context.Context, request Request, task TrailTask, share bool) error {
+	request.Call.Command = task.command()
+	return s.withTrail(ctx, request.Requester, task.command(), task.Filter, func(visible audit.Filter) error {
+		if task.Filter = visible; task.Format != "" {
+			if beyond, err := s.Audit.Query(ctx, visible, MaxExport, 0); err != nil {
+				return err
+			} else if beyond.More {
+				return errExportTooLarge
+			}
+		}
+		encoded, err := json.Marshal(Question{Request: request, Trail: &task, Share: share, ExpiresAt: s.Now().Add(trailTaskLife)})
+		if err != nil {
+			return err
+		}
+		return s.queue.ask(ctx, trailQueue, request.Trigger, s.Store.Keys.Seal(readLabel, encoded))
+	})
+}
+
+// withTrail guards a call, and gives it the filter, which names one environment or none, narrowed to those that the
+// person may view. Entries of no environment, such as a refusal in a foreign channel, are for admins.
+func (s *Service) withTrail(ctx context.Context, by Actor, command string, filter audit.Filter, call func(audit.Filter) error) error {
+	return s.guard(ctx, by, command, func(refusal *audit.Entry) error {
+		envName := onlyEnv(filter)
 		envs, err := s.viewable(by, envName, refusal)
 		if err != nil {
 			return err
 		}
-		visible := envs.Names()
+		filter.Envs = envs.Names()
 		if envName == "" && slices.ContainsFunc(envs, func(env policy.Environment) bool { return env.Grants(by.ID, policy.Admin) }) {
-			visible = append(visible, "")
+			filter.Envs = append(filter.Envs, "")
 		}
-		searched := 0
-		for entry, err := range s.Audit.Newest(ctx) {
-			if searched++; err != nil || searched > TrailDepth || len(entries) == span.Skip+span.Take {
-				cut = searched > TrailDepth
-				return err
-			}
-			if slices.Contains(visible, entry.Env) && (jobID == "" || entry.Job == jobID) {
-				entries = append(entries, entry)
-			}
-		}
-		return nil
+		refusal.Env = onlyEnv(filter)
+		return call(filter)
 	})
-	return entries[min(span.Skip, len(entries)):], cut, err
+}
+
+// onlyEnv returns the filter's environment, if it has just one.
+func onlyEnv(filter audit.Filter) string {
+	if named := slices.DeleteFunc(slices.Clone(filter.Envs), func(env string) bool { return env == "" }); len(named) == 1 {
+		return named[0]
+	}
+	return ""
 }

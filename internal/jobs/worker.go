@@ -22,13 +22,14 @@ type Clients map[string]map[string]cloud.Client
 // A Worker plans and applies jobs, and answers reads. Any number may share one Redis.
 type Worker struct {
 	ledger
-	clients Clients
-	replier Replier
+	clients  Clients
+	replier  Replier
+	uploader Uploader
 }
 
 // NewWorker returns a Worker.
-func NewWorker(deps Deps, clients Clients, replier Replier) *Worker {
-	return &Worker{ledger: newLedger(deps), clients: clients, replier: replier}
+func NewWorker(deps Deps, clients Clients, replier Replier, uploader Uploader) *Worker {
+	return &Worker{ledger: newLedger(deps), clients: clients, replier: replier, uploader: uploader}
 }
 
 // Advance does all that can be done for a job now, if it is due, and enqueues its next wake-up. It never sleeps.

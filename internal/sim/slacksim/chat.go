@@ -27,7 +27,7 @@ func (s *Server) postMessage(args url.Values) (reply, *refusal) {
 		return reply{}, refused
 	}
 	m := s.post(place, c)
-	return reply{Channel: m.Channel, TS: m.TS, Message: m.wire()}, nil
+	return reply{Channel: wireChannel{id: m.Channel}, TS: m.TS, Message: m.wire()}, nil
 }
 
 func (s *Server) postEphemeral(args url.Values) (reply, *refusal) {
@@ -79,5 +79,5 @@ func (s *Server) update(args url.Values) (reply, *refusal) {
 		return reply{}, &refusal{code: "block_mismatch", detail: "rich text can be replaced only by rich text"}
 	}
 	s.edit(m, c)
-	return reply{Channel: m.Channel, TS: m.TS, Text: m.Text, Message: m.wire()}, nil
+	return reply{Channel: wireChannel{id: m.Channel}, TS: m.TS, Text: m.Text, Message: m.wire()}, nil
 }

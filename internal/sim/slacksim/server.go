@@ -68,6 +68,7 @@ type Server struct {
 	appURL       string
 	channels     []Channel
 	messages     map[string][]*Message // by channel, oldest first
+	files        []*File
 	lastMicros   int64
 	changed      chan struct{}
 	responseURLs map[string]*responseURL
@@ -109,6 +110,7 @@ func New(config Config) *Server {
 	mux.HandleFunc("/api/{method}", s.serveWebAPI)
 	mux.HandleFunc("POST /commands/"+TeamID+"/{secret}", s.serveResponseURL)
 	mux.HandleFunc("POST /actions/"+TeamID+"/{secret}", s.serveResponseURL)
+	mux.HandleFunc("POST /upload/v1/{file}", s.serveUpload)
 	s.handler = s.Faults.Wrap(mux)
 	return s
 }

@@ -26,7 +26,7 @@ type reply struct {
 	Users        []string  `json:"users,omitzero"`
 	View         *wireView `json:"view,omitempty"`
 
-	Channel   string       `json:"channel,omitempty"`
+	Channel   wireChannel  `json:"channel,omitzero"`
 	TS        string       `json:"ts,omitempty"`
 	MessageTS string       `json:"message_ts,omitempty"`
 	Text      string       `json:"text,omitempty"`
@@ -34,6 +34,7 @@ type reply struct {
 
 	Messages []*wireMessage `json:"messages,omitzero"`
 	HasMore  *bool          `json:"has_more,omitempty"`
+	fileReply
 
 	ResponseMetadata struct {
 		Messages   []string `json:"messages,omitempty"`
@@ -66,6 +67,10 @@ func (m Message) wire() *wireMessage {
 }
 
 var methods = map[string]func(*Server, url.Values) (reply, *refusal){
+	"conversations.open":           (*Server).openConversation,
+	"files.getUploadURLExternal":   (*Server).beginUpload,
+	"files.completeUploadExternal": (*Server).completeUpload,
+
 	"auth.test":             (*Server).authTest,
 	"chat.postMessage":      (*Server).postMessage,
 	"chat.postEphemeral":    (*Server).postEphemeral,

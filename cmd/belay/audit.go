@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+
+	"example.com/belay/internal/app"
+	"example.com/belay/internal/audit"
+	"example.com/belay/internal/calendar"
+	"example.com/belay/internal/commands"
+	"example.com/belay/internal/store"
+)
+
+type auditCommand struct {
+	Verify     verifyCommand     `cmd:"" help:"Check the audit chain in Redis or in files, and name the first bad entry."`
+	Export     exportCommand     `cmd:"" help:"Write signed entries to standard output."`
+	Archive    archiveCommand    `cmd:"" help:"Move old entries from Redis to a signed file."`
+	Checkpoint checkpointCommand `cmd:"" help:"Verify the chain, and print its signed end."`
+	PublicKey  publicKeyCommand  `cmd:"" help:"Print the keys that check exports and checkpoints. The first is in use."`
+}
+
+// byTerminal begins an entry about what the person at the terminal does.
+func byTerminal(p *app.Process, command string) audit.Entry {
+	name := fmt.Sprint("uid ", os.Getuid())
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	host, _ := os.Hostname() // the account alone will do
+	return audit.Entry{Time: p.Now(), Actor: "terminal", ActorName: name + "@" + host, Channel: "terminal", Command: command}
+}
+
+type verifyCommand struct {
+	File       []string          `sep:"none" placeholder:"FILE" help:"An export or archive to check instead of Redis. Give several oldest first, to check that they link up."`
+	PublicKey  []string          `placeholder:"KEY" help:"What audit public-key printed. With --file, no config is then needed."`
+	Checkpoint *audit.Checkpoint `help:"A checkpoint that the chain must lead through."`
+}
+
+func (c verifyCommand) Run(ctx context.Context, config app.ConfigFlag) (err error) {
+	var keys audit.PublicKeys
+	if len(c.PublicKey) > 0 {
+		if keys, err = audit.ParsePublicKeys(strings.Join(c.PublicKey, " ")); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(c.File) > 0 && keys != nil:
+		err = c.verifyFiles(keys)
+	case len(c.File) > 0 && config.Config == "":
+		err = errors.New("give --public-key, or the config with --config FILE")
+	default:
+		err = config.With(func(p *app.Process) error {
+			if keys == nil {
+				keys = p.Audit.PublicKeys()
+			}
+			if len(c.File) > 0 {
+				return c.verifyFiles(keys)
+			}
+			extent, err := p.Audit.VerifyAgainst(ctx, c.Checkpoint, keys)
+			if err == nil {
+				fmt.Printf("The audit chain is intact: %s.\n", extent)
+			}
+			return err
+		})
+	}
+	if err == nil && c.Checkpoint != nil {
+		fmt.Printf("It matches the checkpoint at entry %d.\n", c.Checkpoint.Seq)
+	}
+	return err
+}
+
+func (c verifyCommand) verifyFiles(keys audit.PublicKeys) error {
+	manifests, err := audit.VerifyFiles(c.File, keys, c.Checkpoint)
+	if err != nil {
+		return err
+	}
+	for i, manifest := range manifests {
+		fmt.Printf("%s is intact: %s, signed %s.\n", c.File[i], manifest, calendar.Format(manifest.Time, manifest.Time.Location()))
+	}
+	if len(manifests) > 1 {
+		fmt.Println("Each follows on from the one before.")
+	}
+	return nil
+}
+
+type exportCommand struct {
+	Format audit.Format `enum:"jsonl,csv" default:"jsonl" help:"jsonl or csv."`
+	commands.AuditFlags
+}
+
+// Run audits the export first, so that nothing leaves unrecorded.
+func (c exportCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return config.With(func(p *app.Process) error {
+		filter, err := c.Filter(p.Now(), "")
+		if err != nil {
+			return err
+		}
+		entry := byTerminal(p, "audit export --format "+string(c.Format))
+		entry.Event, entry.Detail = "exported", "all entries, to standard output"
+		if selection := filter.String(); selection != "" {
+			entry.Detail = "a selection (" + selection + "), to standard output"
+		}
+		if err := p.Audit.Commit(ctx, store.Write{}, entry); err != nil {
+			return fmt.Errorf("nothing was exported, since the export could not be audited: %w", err)
+		}
+		manifest, err := p.Audit.Export(ctx, os.Stdout, audit.Export{Format: c.Format, Filter: filter, Time: entry.Time})
+		if err != nil {
+			return fmt.Errorf("the export is incomplete and unsigned: %w", err)
+		}
+		fmt.Fprintf(os.Stderr, "Exported %s.\n", manifest)
+		return nil
+	})
+}
+
+type archiveCommand struct {
+	Before string        `required:"" placeholder:"DATE" help:"Move what is older than this, such as 2026-01-01 or 365d."`
+	To     string        `required:"" placeholder:"FILE" help:"A file that does not exist yet."`
+	TZ     calendar.Zone `name:"tz" help:"The time zone of --before. The default is UTC."`
+}
+
+func (c archiveCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return config.With(func(p *app.Process) error {
+		before, _, err := calendar.Range(c.Before, p.Now(), c.TZ.Location())
+		if err != nil {
+			return fmt.Errorf("--before: %w", err)
+		}
+		understood := calendar.Format(before, c.TZ.Location())
+		manifest, err := p.Audit.Archive(ctx, c.To, before, byTerminal(p, "audit archive"))
+		switch {
+		case err != nil:
+			return err
+		case manifest.Entries == 0:
+			fmt.Printf("No entry is older than %s, so no file was made.\n", understood)
+		default:
+			fmt.Printf("Moved entries %d to %d, all older than %s, to %s. It is now their only copy.\n", manifest.After.Seq+1, manifest.Through.Seq, understood, c.To)
+		}
+		return nil
+	})
+}
+
+type checkpointCommand struct{}
+
+func (checkpointCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return config.With(func(p *app.Process) error {
+		checkpoint, err := p.Audit.Checkpoint(ctx)
+		if err == nil {
+			fmt.Println(checkpoint)
+		}
+		return err
+	})
+}
+
+type publicKeyCommand struct{}
+
+func (publicKeyCommand) Run(config app.ConfigFlag) error {
+	return config.With(func(p *app.Process) error {
+		fmt.Println(p.Audit.PublicKeys())
+		return nil
+	})
+}

@@ -1,0 +1,89 @@
+package commands
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/audit"
+	"example.com/belay/internal/calendar"
+)
+
+// AuditFlags select audit entries, in chat and at a terminal alike.
+type AuditFlags struct {
+	User     userName      `help:"Only what this person did: a mention, an id or @name."`
+	Resource resourceName  `help:"Only this resource: mig/web, or web for any kind."`
+	Env      envName       `help:"Only this environment."`
+	Job      jobID         `help:"Only this job."`
+	Outcome  outcome       `help:"Only endings of this kind: succeeded, failed, cancelled, rejected, expired or refused."`
+	Since    string        `prose:"" help:"From this time, such as yesterday, 7d or 2027-01-09 02:00."`
+	Until    string        `prose:"" help:"Up to this time. A day counts to its end."`
+	TZ       calendar.Zone `name:"tz" help:"The time zone of dates, if not your own. At a terminal the default is UTC."`
+}
+
+func (f AuditFlags) location(own string) *time.Location {
+	return cmp.Or(f.TZ, calendar.Zone(own)).Location()
+}
+
+// Filter reads the dates in --tz, or else in the asker's own zone.
+func (f AuditFlags) Filter(now time.Time, ownZone string) (filter audit.Filter, err error) {
+	filter = audit.Filter{User: string(f.User), Resource: string(f.Resource), Job: string(f.Job), Outcome: string(f.Outcome)}
+	if f.Env != "" {
+		filter.Envs = []string{string(f.Env)}
+	}
+	if f.Since != "" {
+		if filter.Since, _, err = calendar.Range(f.Since, now, f.location(ownZone)); err != nil {
+			return filter, fmt.Errorf("--since: %w", err)
+		}
+	}
+	if f.Until != "" {
+		if _, filter.Until, err = calendar.Range(f.Until, now, f.location(ownZone)); err != nil {
+			return filter, fmt.Errorf("--until: %w", err)
+		}
+		if !filter.Since.Before(filter.Until) {
+			return filter, fmt.Errorf("--since must come before --until, and they were read as %s", audit.Filter{Since: filter.Since, Until: filter.Until})
+		}
+	}
+	return filter, nil
+}
+
+// A userName and a resourceName are checked for shape, since an export is audited with them.
+type (
+	userName     string
+	resourceName string
+	outcome      string
+)
+
+var (
+	mentionMarkup = regexp.MustCompile(`^<@([A-Z0-9]+)(?:\|[^>]*)?>$`)
+	userShape     = regexp.MustCompile(`^[\pL\pN\pM][\pL\pN\pM ._'@+-]{0,99}$`)
+	resourceShape = regexp.MustCompile(`^([a-zA-Z]+/)?[\pL\pN_][\pL\pN\pM ._:-]{0,254}$`)
+	outcomes      = []string{"succeeded", "failed", "cancelled", "rejected", "expired", "refused"}
+)
+
+func (n *userName) UnmarshalText(text []byte) error {
+	if *n = userName(strings.TrimPrefix(mentionMarkup.ReplaceAllString(string(text), "$1"), "@")); !userShape.MatchString(string(*n)) {
+		return errors.New("give a person as a mention, an id or @name")
+	}
+	return nil
+}
+
+func (n *resourceName) UnmarshalText(text []byte) error {
+	if *n = resourceName(text); !resourceShape.Match(text) {
+		return errors.New("give one resource as KIND/NAME, such as mig/web, or by its name alone")
+	}
+	return nil
+}
+
+func (o *outcome) UnmarshalText(text []byte) error {
+	typed := strings.Replace(strings.ToLower(string(text)), "canceled", "cancelled", 1)
+	if *o = outcome(typed); !slices.Contains(outcomes, typed) {
+		return fmt.Errorf("there is no such outcome.%s Choose from %s", answer.DidYouMean(typed, outcomes), strings.Join(outcomes, ", "))
+	}
+	return nil
+}
