@@ -1,4 +1,4 @@
-.PHONY: build demo test lint docs screenshots
+.PHONY: build demo test lint docs screenshots bench bench-audit
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
@@ -17,6 +17,13 @@ demo:
 
 test:
 	@CGO_ENABLED=$(if $(findstring -race,$(TESTFLAGS)),1,0) go run ./tools/testreport $(REPORTFLAGS) -- $(TESTFLAGS) ./...
+
+bench: bench-audit
+
+# The audit trail at a million entries. It needs redis-server, 1 GB of memory and 2 GB of temporary files.
+bench-audit:
+	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
+	CGO_ENABLED=0 go run ./bench/audit
 
 # The pages that are generated from the code.
 docs:

@@ -47,6 +47,7 @@ func (s *scenario) commands() map[string]func(script, bool, []string) {
 		"sigkill": s.kill,    // sigkill NAME
 		"sigterm": s.stop,    // sigterm NAME: and expect a clean exit
 		"log":     s.log,     // log NAME PATTERN: wait for a program to log this
+		"keep":    keep,      // keep NAME: set $NAME to what was last shown
 		"ops":     s.ops,     // ops NAME PATH: show a probe
 		"slash":   s.slash,   // slash USER [in CHANNEL] TEXT: type a command, show the reply, and set $JOB
 		"resend":  s.resend,  // resend as-is|stale|altered|huge: send the last command again, and show the status
@@ -317,4 +318,8 @@ func (s *scenario) store(ctx context.Context, ts script, args []string) {
 	default:
 		ts.Fatalf("unknown: redis %s", args[0])
 	}
+}
+
+func keep(_ context.Context, ts script, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }

@@ -22,7 +22,7 @@ func (l *Log) Archive(ctx context.Context, path string, before time.Time, by Ent
 	if err != nil {
 		return Manifest{}, fmt.Errorf("nothing was archived: %w", err)
 	}
-	manifest, err := l.Export(ctx, file, Export{Format: JSONL, Time: by.Time, before: before})
+	manifest, err := l.Export(ctx, file, Export{Format: JSONL, Time: by.Time, before: &before})
 	if err = errors.Join(err, file.Sync(), file.Close(), syncDirectory(filepath.Dir(path))); err == nil {
 		err = l.readBack(path, manifest)
 	}

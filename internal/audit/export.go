@@ -32,7 +32,7 @@ type Export struct {
 	Limit  int64     // in entries; zero for none
 
 	// before makes it an archive, which ends at the first entry that is not older.
-	before time.Time
+	before *time.Time
 }
 
 // A Manifest is what the last line of an export signs.
@@ -82,11 +82,11 @@ func (l *Log) Export(ctx context.Context, w io.Writer, export Export) (Manifest,
 
 	var err error
 	manifest.Extent, err = l.walk(ctx, link{}, func(r record) error {
-		if manifest.Selection != "" || !export.before.IsZero() {
+		if manifest.Selection != "" || export.before != nil {
 			switch entry, err := r.decode(); {
 			case err != nil:
 				return err
-			case !export.before.IsZero() && !entry.Time.Before(export.before):
+			case export.before != nil && !entry.Time.Before(*export.before):
 				return errEnough
 			case !export.Filter.matches(entry):
 				return nil
