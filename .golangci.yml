@@ -33,17 +33,26 @@ linters:
           list-mode: lax
           files: ["**/internal/policy/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/calendar, example.com/belay/internal/cloud$]
+        freeze:
+          list-mode: lax
+          files: ["**/internal/freeze/*.go", "!$test"]
+          deny: *internal
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/calendar, example.com/belay/internal/store$]
         jobs:
           list-mode: lax
           files: ["**/internal/jobs/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/freeze, example.com/belay/internal/calendar]
         commands:
           list-mode: lax
           files: ["**/internal/commands/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/audit, example.com/belay/internal/calendar]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/calendar, example.com/belay/internal/freeze, example.com/belay/internal/audit]
+        terminal:
+          list-mode: lax
+          files: ["**/internal/terminal/*.go", "!$test"]
+          deny: [{pkg: example.com/belay/internal/chat, desc: "the terminal works without Slack"}, {pkg: example.com/belay/internal/app, desc: "imports point down"}]
         chat:
           list-mode: lax
           files: ["**/internal/chat/**", "!$test"]

@@ -17,6 +17,9 @@ type commandLine struct {
 	Demo       demoCommand       `cmd:"" help:"Try Belay against a simulated Slack and cloud. It needs no accounts and saves nothing."`
 	DemoWorker demoWorkerCommand `cmd:"" hidden:""`
 	Audit      auditCommand      `cmd:"" help:"Work with the audit trail."`
+	Check      checkCommand      `cmd:"" help:"Validate the config offline, and explain what it makes of a user's command."`
+	Job        jobCommand        `cmd:"" help:"Look at jobs and stop them, without Slack."`
+	Freeze     freezeCommand     `cmd:"" help:"Stop changes from starting, without Slack."`
 }
 
 func main() {

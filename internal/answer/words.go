@@ -16,6 +16,14 @@ func Count[N int | int64](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Sentence ends a text with a full stop, unless it has an ending of its own.
+func Sentence(text string) string {
+	if text = strings.TrimSpace(text); strings.HasSuffix(text, ".") || strings.HasSuffix(text, "!") || strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
+
 // Duration writes a length of time in its two largest units: "48 s", "2 min 5 s", "1 h".
 func Duration(d time.Duration) string {
 	seconds := int(d.Round(time.Second).Seconds())

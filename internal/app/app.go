@@ -12,6 +12,7 @@ import (
 
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/config"
+	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/store"
@@ -37,7 +38,15 @@ func Open(configPath string, log *slog.Logger, now func() time.Time) (*Process, 
 	if err != nil {
 		return nil, loaded.Locate(err)
 	}
-	deps := jobs.Deps{Store: s, Audit: audit.NewLog(s, log, loaded.Hash), Policy: policyOf(loaded), Catalogue: Catalogue(), Log: log, Now: now}
+	calendars := map[string]freeze.Config{}
+	for name, env := range loaded.Environments {
+		calendars[name] = env.When
+	}
+	deps := jobs.Deps{
+		Store: s, Audit: audit.NewLog(s, log, loaded.Hash), Policy: policyOf(loaded), Freezes: freeze.NewBoard(s, calendars),
+		Catalogue: Catalogue(), ConfigHash: loaded.Hash, Log: log, Now: now,
+	}
+	s.OnForged = deps.Alarm
 	return &Process{Deps: deps, config: loaded}, nil
 }
 

@@ -8,6 +8,9 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"example.com/belay/internal/config"
+	"example.com/belay/internal/policy"
 )
 
 // ConfigFlag is the flag that every program takes.
@@ -15,10 +18,24 @@ type ConfigFlag struct {
 	Config string `env:"BELAY_CONFIG" placeholder:"FILE" help:"The YAML config."`
 }
 
+var errNoConfig = errors.New("give the config with --config FILE or BELAY_CONFIG")
+
+// Check loads the config and returns its policy. It reads no secret, and uses no network.
+func (f ConfigFlag) Check() (policy.Policy, error) {
+	if f.Config == "" {
+		return nil, errNoConfig
+	}
+	loaded, err := config.Load(f.Config, Catalogue().Names())
+	if err != nil {
+		return nil, err
+	}
+	return policyOf(loaded), nil
+}
+
 // With opens the config that the flag names, for the length of run.
 func (f ConfigFlag) With(run func(*Process) error) error {
 	if f.Config == "" {
-		return errors.New("give the config with --config FILE or BELAY_CONFIG")
+		return errNoConfig
 	}
 	process, err := Open(f.Config, NewLogger(os.Stderr), time.Now)
 	if err != nil {

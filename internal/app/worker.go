@@ -42,7 +42,7 @@ func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
 	if deps.Directory, err = chat.NewDirectory(p.config.Slack, p.Store, p.Log, p.Now); err != nil {
 		return nil, p.config.Locate(err)
 	}
-	return &Worker{Jobs: jobs.NewWorker(deps, clients, chat.NewResponder(p.config.Slack), uploader), Delivery: delivery}, nil
+	return &Worker{Jobs: jobs.NewWorker(deps, p.config.Limits.Jobs, clients, chat.NewResponder(p.config.Slack), uploader), Delivery: delivery}, nil
 }
 
 // RunWorker works until ctx ends, then gives its jobs back. An empty opsAddr serves no probes.

@@ -12,7 +12,7 @@ import (
 
 var columns = []string{
 	"seq", "time", "event", "actor", "actor_name", "channel", "env", "job", "state", "command", "target",
-	"reason", "plan", "plan_hash", "approvers", "operations", "outcome", "config", "detail", "hash",
+	"requester", "reason", "plan", "plan_hash", "approvers", "operations", "outcome", "config", "detail", "hash",
 }
 
 // sealRow is the last row, which has the seal as its detail.
@@ -37,7 +37,7 @@ func (c csvRows) entry(r record) error {
 	}
 	row := []string{
 		strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339Nano), e.Event, e.Actor, e.ActorName, e.Channel, e.Env, e.Job,
-		e.State, e.Command, e.Target, e.Reason, e.Plan, e.PlanHash, strings.Join(e.Approvers, ", "), strings.Join(e.Operations, ", "),
+		e.State, e.Command, e.Target, e.Requester, e.Reason, e.Plan, e.PlanHash, strings.Join(e.Approvers, ", "), strings.Join(e.Operations, ", "),
 		e.Outcome, e.Config, e.Detail, r.after.Hash,
 	}
 	for i, cell := range row {

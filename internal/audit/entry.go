@@ -20,6 +20,7 @@ type Entry struct {
 	State      string    `json:"state,omitempty"` // of the job, afterwards
 	Command    string    `json:"command,omitempty"`
 	Target     string    `json:"target,omitempty"`
+	Requester  string    `json:"requester,omitempty"` // of the job, as "ID name"
 	Reason     string    `json:"reason,omitempty"`
 	Plan       string    `json:"plan,omitempty"` // in words
 	PlanHash   string    `json:"plan_hash,omitempty"`

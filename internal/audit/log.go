@@ -173,7 +173,7 @@ func (l *Log) report(ctx context.Context, added []chained) {
 			slog.String("job", e.Job), slog.String("log", "audit"), slog.Int64("seq", e.Seq), slog.Time("at", e.Time),
 			slog.String("event", e.Event), slog.String("actor", e.Actor), slog.String("actor_name", e.ActorName),
 			slog.String("channel", e.Channel), slog.String("env", e.Env), slog.String("state", e.State),
-			slog.String("command", e.Command), slog.String("target", e.Target), slog.String("reason", e.Reason),
+			slog.String("command", e.Command), slog.String("target", e.Target), slog.String("requester", e.Requester), slog.String("reason", e.Reason),
 			slog.String("plan", e.Plan), slog.String("plan_hash", e.PlanHash), slog.Any("approvers", e.Approvers),
 			slog.Any("operations", e.Operations), slog.String("outcome", e.Outcome), slog.String("config", e.Config),
 			slog.String("detail", e.Detail), slog.String("hash", e.hash))

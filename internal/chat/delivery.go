@@ -64,6 +64,7 @@ func (d *Delivery) Pass(ctx context.Context) error {
 	for _, id := range changed {
 		calls.Go(func() error { return d.deliver(ctx, id) })
 	}
+	calls.Go(func() error { return d.postBulletins(ctx) })
 	return calls.Wait()
 }
 
@@ -80,7 +81,9 @@ func (d *Delivery) deliver(ctx context.Context, id string) error {
 
 	m := &jobMessage{Delivery: d, lease: lease}
 	if m.job, err = d.feed.Job(ctx, id); errors.Is(err, store.ErrNotFound) {
-		return d.feed.Forget(ctx, id)
+		var write store.Write
+		d.records.DeleteIn(&write, id)
+		return errors.Join(d.store.Apply(ctx, write), d.feed.Forget(ctx, id))
 	}
 	if err == nil {
 		err = m.load(ctx)

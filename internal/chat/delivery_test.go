@@ -115,8 +115,8 @@ func TestLostReplyToAPostMakesNoSecondMessage(t *testing.T) {
 
 func TestSlackBeingDownDelaysMessagesAndNotJobs(t *testing.T) {
 	r := newRig(t)
-	mend := r.Slack.Faults.Add(fault.Rule{Status: 503})
 	id := r.Submit("mig resize web 4")
+	mend := r.Slack.Faults.Add(fault.Rule{Status: 503})
 	for !r.Step(id).State.Final() {
 		r.Deliver()
 	}

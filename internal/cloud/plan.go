@@ -72,7 +72,9 @@ type Facts struct {
 
 // Terms are the part of a plan that an approval binds. If they change, the approval is void.
 type Terms struct {
-	Target  Target        `json:"target"`
+	Target Target `json:"target"`
+	// Members are the resources that the plan changes through its target, as a rolling job does a cluster's hosts.
+	Members []Target      `json:"members,omitempty"`
 	Changes []FieldChange `json:"changes,omitempty"`
 	Deletes []string      `json:"deletes,omitempty"` // the contents that go with the target, sorted
 	Risk    Risk          `json:"risk"`
@@ -104,6 +106,9 @@ func (t Target) String() string { return t.Kind + "/" + t.Name }
 func (t Target) Lock() string { return t.Scope + " " + t.Location + " " + t.String() }
 
 func (c FieldChange) String() string { return c.Field + " " + c.From + " → " + c.To }
+
+// Targets lists all that protection and rules apply to.
+func (t Terms) Targets() []Target { return append([]Target{t.Target}, t.Members...) }
 
 // Hash identifies the terms.
 func (t Terms) Hash() string {

@@ -32,19 +32,44 @@ func (r *Runner) Press(ctx context.Context, origin Origin, click Click) Reply {
 	origin.Actor.Clicked = true
 	ref := jobs.Ref{ID: click.Job}
 	return r.perform(ctx, origin, func(ctx context.Context, origin Origin) (Reply, error) {
+		if prompt := click.prompt(); prompt != nil {
+			return Reply{Prompt: prompt}, nil
+		}
+		if err := reason(click.Reason).Validate(); err != nil {
+			return Reply{}, slip{fmt.Errorf("the reason: %w", err)}
+		}
+		again := retryArgs{jobArgs: jobArgs{ID: jobID(click.Job)}}
 		switch click.Button {
 		case "approve":
 			return Reply{}, r.service.Approve(ctx, origin.Actor, ref, click.PlanHash)
 		case "reject":
-			if !click.Asked {
-				return Reply{Prompt: &Prompt{Title: "Reject this change", Text: "Job " + click.Job + " will end, and nothing will be changed.", Submit: "Reject"}}, nil
-			}
-			return Reply{}, r.service.Reject(ctx, origin.Actor, ref, click.PlanHash)
+			return Reply{}, r.service.Reject(ctx, origin.Actor, ref, click.PlanHash, click.Reason)
+		case "emergency":
+			return Reply{}, r.service.BreakGlass(ctx, origin.Actor, ref, click.PlanHash, click.Reason)
+		case "review":
+			return Reply{}, r.service.Review(ctx, origin.Actor, ref, "")
 		case "cancel":
 			return Reply{}, r.service.Cancel(ctx, origin.Actor, ref, "")
 		case "retry":
-			return r.retry(ctx, origin, retryArgs{jobArgs: jobArgs{ID: jobID(click.Job)}})
+			return r.retry(ctx, origin, again)
+		case "undo":
+			return r.undo(ctx, origin, again)
 		}
-		return Reply{Doc: mistake(fmt.Errorf("this release of Belay has no button “%s”", click.Button))}, nil
+		return Reply{}, slip{fmt.Errorf("this release of Belay has no button “%s”", click.Button)}
 	})
+}
+
+func (c Click) prompt() *Prompt {
+	switch {
+	case c.Asked:
+		return nil
+	case c.Button == "reject":
+		return &Prompt{Title: "Reject this change", Text: "Job " + c.Job + " will end, and nothing will be changed.", Submit: "Reject"}
+	case c.Button == "emergency":
+		return &Prompt{
+			Title: "Declare an emergency", Submit: "Run it now",
+			Text: "Job " + c.Job + " will pass approvals, freezes and windows. This is announced in the audit channel, and a second person must review it.",
+		}
+	}
+	return nil
 }

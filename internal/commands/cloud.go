@@ -2,6 +2,9 @@ package commands
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -15,44 +18,79 @@ const sharedTag = `group:"shared"`
 func (r *Runner) cloudKind(resource cloud.Kind) kind {
 	k := kind{name: resource.Name, help: resource.Help}
 	for _, v := range resource.Verbs {
-		prepare := r.prepareChange
-		if v.Read != nil {
-			prepare = r.prepareRead
-		}
-		k.verbs = append(k.verbs, verb{
-			name: v.Name, help: v.Help, examples: v.Examples, risk: v.Risk,
-			prepare: func() (grammar, action) { return prepare(resource.Name, v) },
-		})
+		k.verbs = append(k.verbs, verb{name: v.Name, help: v.Help, examples: v.Examples, risk: v.Risk, prepare: func() (grammar, action) {
+			command, grammar := newCloudCommand(resource.Name, v)
+			return grammar, func(ctx context.Context, origin Origin) (Reply, error) { return r.runCloud(ctx, origin, command) }
+		}})
 	}
 	return k
 }
 
-func (r *Runner) prepareRead(kind string, v cloud.Verb) (grammar, action) {
-	args, flags := v.NewArgs(), new(listFlags)
-	return newGrammar(kong.New(args, quiet(kong.Embed(flags, sharedTag))...)), func(ctx context.Context, origin Origin) (Reply, error) {
-		request := jobFlags{}.request(origin)
-		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
-		return r.ask(ctx, jobs.Question{Request: request, Page: int(flags.Page), Share: flags.Share})
-	}
+// A cloudCommand is a verb of the catalogue, and what its grammar has read.
+type cloudCommand struct {
+	kind  string
+	verb  cloud.Verb
+	args  cloud.Args
+	flags changeFlags // of which a read has only listFlags
 }
 
-func (r *Runner) prepareChange(kind string, v cloud.Verb) (grammar, action) {
-	args, flags := v.NewArgs(), new(changeFlags)
-	return newGrammar(kong.New(args, quiet(kong.Embed(flags, sharedTag))...)), func(ctx context.Context, origin Origin) (Reply, error) {
-		request := flags.request(origin)
-		request.Env, request.Call = string(flags.Env), *cloud.NewCall(kind, v.Name, args)
-		if flags.DryRun {
-			return r.ask(ctx, jobs.Question{Request: request, Page: int(flags.Page), Share: flags.Share})
-		}
-		job, replay, err := r.service.Submit(ctx, request)
-		switch {
-		case err != nil:
-			return Reply{}, err
-		case replay:
-			return say("That request was already received, as job %s.", job.ID), nil
-		}
-		return accepted(job), nil
+func newCloudCommand(kind string, v cloud.Verb) (*cloudCommand, grammar) {
+	c := &cloudCommand{kind: kind, verb: v, args: v.NewArgs()}
+	shared := kong.Embed(&c.flags, sharedTag)
+	if v.Read != nil {
+		shared = kong.Embed(&c.flags.listFlags, sharedTag)
 	}
+	return c, newGrammar(kong.New(c.args, quiet(shared)...))
+}
+
+// parseCloud reads a read or a change that is not to be run now.
+func parseCloud(catalogue cloud.Catalogue, words []word) (*cloudCommand, error) {
+	if len(words) > 0 && strings.HasPrefix(words[0].text, "/") {
+		words = words[1:]
+	}
+	if len(words) < 2 {
+		return nil, errors.New("give a command such as mig resize web 2")
+	}
+	kind, v, known := catalogue.Find(strings.ToLower(words[0].value()), strings.ToLower(words[1].value()))
+	if !known {
+		return nil, fmt.Errorf("“%s %s” is not a command for a cloud, such as mig resize", words[0].text, words[1].text)
+	}
+	command, grammar := newCloudCommand(kind.Name, v)
+	return command, grammar.parse(words[2:])
+}
+
+// ParseRequest reads a typed read or change, for whoever has no Runner.
+func ParseRequest(catalogue cloud.Catalogue, origin Origin, typed string) (jobs.Request, error) {
+	words, err := split(typed)
+	if err != nil {
+		return jobs.Request{}, err
+	}
+	command, err := parseCloud(catalogue, words)
+	if err != nil {
+		return jobs.Request{}, err
+	}
+	return command.request(origin), nil
+}
+
+func (c *cloudCommand) request(origin Origin) jobs.Request {
+	request := c.flags.request(origin)
+	request.Env, request.Call = string(c.flags.Env), *cloud.NewCall(c.kind, c.verb.Name, c.args)
+	return request
+}
+
+func (r *Runner) runCloud(ctx context.Context, origin Origin, c *cloudCommand) (Reply, error) {
+	request := c.request(origin)
+	if c.verb.Read != nil || c.flags.DryRun {
+		return r.ask(ctx, jobs.Question{Request: request, Page: int(c.flags.Page), Share: c.flags.Share})
+	}
+	job, replay, err := r.service.Submit(ctx, request)
+	switch {
+	case err != nil:
+		return Reply{}, err
+	case replay:
+		return say("That request was already received, as job %s.", job.ID), nil
+	}
+	return accepted(job), nil
 }
 
 func (r *Runner) ask(ctx context.Context, question jobs.Question) (Reply, error) {

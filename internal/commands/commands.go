@@ -3,6 +3,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
 )
@@ -34,13 +36,19 @@ type Reply struct {
 	Prompt *Prompt
 	// Refused is set if Doc is a refusal, after which a Prompt stays open.
 	Refused bool
+	// Failed is set if the command was not carried out, or may not have been.
+	Failed bool
+	// Jobs and Freezes are what a list in Doc was made from, for a terminal's --json.
+	Jobs    []*jobs.Job
+	Freezes []freeze.Freeze
 }
 
 // A Runner carries out commands.
 type Runner struct {
-	service *jobs.Service
-	log     *slog.Logger
-	kinds   []kind
+	service   *jobs.Service
+	log       *slog.Logger
+	catalogue cloud.Catalogue
+	kinds     []kind
 }
 
 type kind struct {
@@ -72,10 +80,11 @@ func NewRunner(service *jobs.Service, catalogue cloud.Catalogue, log *slog.Logge
 }
 
 func (r *Runner) withKinds(catalogue cloud.Catalogue) *Runner {
+	r.catalogue = catalogue
 	for _, resource := range catalogue {
 		r.kinds = append(r.kinds, r.cloudKind(resource))
 	}
-	r.kinds = append(r.kinds, r.jobKind(), r.auditKind(), r.whoamiKind())
+	r.kinds = append(r.kinds, r.jobKind(), r.freezeKind(), r.auditKind(), r.whoamiKind())
 	return r
 }
 
@@ -84,6 +93,19 @@ func (r *Runner) Run(ctx context.Context, origin Origin, typed string) Reply {
 	act, reply := r.parse(typed)
 	if act == nil {
 		return Reply{Doc: reply}
+	}
+	return r.perform(ctx, origin, act)
+}
+
+// RunWords carries out a command that a shell has already split.
+func (r *Runner) RunWords(ctx context.Context, origin Origin, split []string) Reply {
+	words := make([]word, len(split))
+	for i, text := range split {
+		words[i] = word{text: text, quoted: !strings.HasPrefix(text, "--")}
+	}
+	act, reply := r.parseWords(words)
+	if act == nil {
+		return Reply{Doc: reply, Failed: true}
 	}
 	return r.perform(ctx, origin, act)
 }
@@ -97,6 +119,10 @@ func (r *Runner) parse(typed string) (action, answer.Doc) {
 	if err != nil {
 		return nil, mistake(err, "help")
 	}
+	return r.parseWords(words)
+}
+
+func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 	if len(words) > 0 && strings.HasPrefix(words[0].text, "/") {
 		words = words[1:] // the slash command's own name, pasted along with the rest
 	}
@@ -165,28 +191,43 @@ func mistake(cause error, try ...string) answer.Doc {
 	return answer.Doc{Title: "Not understood, so nothing was done", Text: []string{strings.ToUpper(text[:1]) + text[1:]}, Commands: try}
 }
 
+// A slip is a mistake in a command that shows only once it is known who gave it, and when.
+type slip struct{ error }
+
 // perform acts, and says truthfully what became of an act that failed.
 func (r *Runner) perform(ctx context.Context, origin Origin, act action) Reply {
+	// Whatever needs a role admits the person itself, and audits a refusal.
+	if person, err := r.service.Admit(ctx, origin.Actor); err == nil {
+		origin.Actor.TimeZone, origin.Actor.Name = person.TimeZone, cmp.Or(origin.Actor.Name, person.Name)
+	}
 	reply, err := act(ctx, origin)
-	if err == nil {
-		return reply
+	if err != nil {
+		_, refused := errors.AsType[policy.Refusal](err)
+		return Reply{Doc: r.explain(ctx, origin, err), Failed: true, Refused: refused}
+	}
+	return reply
+}
+
+func (r *Runner) explain(ctx context.Context, origin Origin, err error) answer.Doc {
+	if _, ok := errors.AsType[slip](err); ok {
+		return mistake(err)
 	}
 	if refusal, ok := errors.AsType[policy.Refusal](err); ok {
-		return Reply{Refused: true, Doc: answer.Doc{Title: "Refused, so nothing was done", Text: []string{refusal.Error()}}}
+		return answer.Doc{Title: "Refused, so nothing was done", Text: []string{refusal.Error()}}
 	}
 	if unsure, ok := errors.AsType[*jobs.UnconfirmedError](err); ok {
-		r.log.ErrorContext(ctx, "a write was not confirmed", "job", unsure.Job, "actor", origin.Actor.ID, "error", unsure.Cause)
-		return Reply{Doc: answer.Doc{
+		r.log.ErrorContext(ctx, "a write was not confirmed", "of", unsure.What, "actor", origin.Actor.ID, "error", unsure.Cause)
+		return answer.Doc{
 			Title:    "Belay cannot tell whether that was stored",
-			Text:     []string{"Redis did not confirm the write. If it was made, it will take effect, so look up job " + unsure.Job + " before you try again."},
-			Commands: []string{"job show " + unsure.Job},
-		}}
+			Text:     []string{"Redis did not confirm the write. If it was made, it will take effect, so look up " + unsure.What + " before you try again."},
+			Commands: []string{unsure.LookUp},
+		}
 	}
 	r.log.ErrorContext(ctx, "a command could not be carried out", "actor", origin.Actor.ID, "error", err)
-	return Reply{Doc: answer.Doc{
+	return answer.Doc{
 		Title: "Belay cannot use its store, so nothing was done",
 		Text:  []string{"Redis is down or not answering. Try again in a moment; the bot's log has the cause."},
-	}}
+	}
 }
 
 func say(format string, args ...any) Reply {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/belay/internal/answer"
+	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
 )
@@ -37,6 +39,26 @@ type listFlags struct {
 	pageFlag
 }
 
+type zoneFlag struct {
+	TZ calendar.Zone `name:"tz" help:"The time zone of the times that you give, if not your own in Slack."`
+}
+
+func (f zoneFlag) zone(origin Origin) calendar.Zone {
+	return cmp.Or(f.TZ, calendar.Zone(origin.Actor.TimeZone))
+}
+
+// future reads the value of a flag that names a time to come. No value is the zero time.
+func (f zoneFlag) future(flag, text string, origin Origin, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	at, err := calendar.Future(text, now, f.zone(origin).Location())
+	if err != nil {
+		return at, slip{fmt.Errorf("--%s: %w", flag, err)}
+	}
+	return at, nil
+}
+
 type reasonFlag struct {
 	Reason reason `prose:"" help:"Why, for the approvers and the audit trail."`
 }
@@ -45,20 +67,19 @@ type jobFlags struct {
 	reasonFlag
 	Timeout   timeout `help:"How long the change may run, such as 10m."`
 	Supersede bool    `help:"Cancel a job that holds the resource and is only waiting, and go first."`
+	Emergency bool    `help:"Pass approvals, freezes and windows. It takes the break_glass role and a reason, and is reviewed afterwards."`
 }
 
 type changeFlags struct {
-	envFlag
 	jobFlags
 	DryRun bool `name:"dry-run" help:"Show the plan and change nothing."`
-	shareFlag
-	pageFlag
+	listFlags
 }
 
 func (f jobFlags) request(origin Origin) jobs.Request {
 	return jobs.Request{
 		Trigger: origin.Trigger, Requester: origin.Actor, ReplyTo: origin.ReplyTo,
-		Reason: string(f.Reason), Timeout: time.Duration(f.Timeout), Supersede: f.Supersede,
+		Reason: string(f.Reason), Timeout: time.Duration(f.Timeout), Supersede: f.Supersede, Emergency: f.Emergency,
 	}
 }
 

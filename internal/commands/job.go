@@ -32,6 +32,11 @@ type retryArgs struct {
 	jobFlags
 }
 
+type explainedArgs struct {
+	jobArgs
+	Reason reason `prose:"" required:"" help:"Why, for the audit trail."`
+}
+
 type resolveArgs struct {
 	jobArgs
 	Outcome string `arg:"" enum:"succeeded,failed" help:"Whether the change is in place."`
@@ -44,6 +49,10 @@ func (r *Runner) jobKind() kind {
 		own("show", "Show a job as it stands.", "k7m2xq4d", r.showJob),
 		own("cancel", "Stop a job, and say what it had applied.", "k7m2xq4d", r.cancel),
 		own("retry", "Try again, for the same absolute goal, as a new job.", "k7m2xq4d", r.retry),
+		own("undo", "Take back what a job did, as a new job.", "k7m2xq4d", r.undo),
+		own("reject", "Say no to a job that awaits approval.", `k7m2xq4d --reason "not during the sale"`, r.reject),
+		own("emergency", "Let a waiting job pass approvals, freezes and windows.", `k7m2xq4d --reason "INC-311: checkout is down"`, r.emergency),
+		own("review", "Sign off someone else's emergency.", "k7m2xq4d", r.review),
 		own("resolve", "Record what you found of a job whose outcome is unknown.", `k7m2xq4d succeeded --reason "the Console shows 4 VMs"`, r.resolve),
 	}}
 }
@@ -53,12 +62,15 @@ func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (R
 	doc := answer.Doc{Title: "Jobs, open ones first"}
 	for _, job := range found {
 		details := []string{job.State.Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
+		if job.Unreviewed() {
+			details = append([]string{"unreviewed emergency"}, details...)
+		}
 		if job.State == "" {
 			details = []string{"unreadable", job.Outcome}
 		}
 		doc.Rows = append(doc.Rows, answer.Row{Name: job.ID, Details: details})
 	}
-	return Reply{Doc: args.Page.trim(doc), Share: args.Share}, err
+	return Reply{Doc: args.Page.trim(doc), Jobs: found[:min(len(found), answer.PageSize)], Share: args.Share}, err
 }
 
 func (r *Runner) showJob(ctx context.Context, origin Origin, args showJobArgs) (Reply, error) {
@@ -82,9 +94,30 @@ func (r *Runner) retry(ctx context.Context, origin Origin, args retryArgs) (Repl
 	return accepted(job), nil
 }
 
+func (r *Runner) undo(ctx context.Context, origin Origin, args retryArgs) (Reply, error) {
+	job, err := r.service.Undo(ctx, args.ref(), args.request(origin))
+	if err != nil {
+		return Reply{}, err
+	}
+	return accepted(job), nil
+}
+
+func (r *Runner) reject(ctx context.Context, origin Origin, args explainedArgs) (Reply, error) {
+	return say("You have rejected job %s.", args.ID), r.service.Reject(ctx, origin.Actor, args.ref(), "", string(args.Reason))
+}
+
+func (r *Runner) emergency(ctx context.Context, origin Origin, args explainedArgs) (Reply, error) {
+	err := r.service.BreakGlass(ctx, origin.Actor, args.ref(), "", string(args.Reason))
+	return say("Job %s goes ahead as an emergency. That is announced in the audit channel, and needs a second person's review.", args.ID), err
+}
+
+func (r *Runner) review(ctx context.Context, origin Origin, args cancelArgs) (Reply, error) {
+	return say("You have signed off the emergency of job %s.", args.ID), r.service.Review(ctx, origin.Actor, args.ref(), string(args.Reason))
+}
+
 func (r *Runner) resolve(ctx context.Context, origin Origin, args resolveArgs) (Reply, error) {
 	if args.Reason == "" {
-		return Reply{Doc: mistake(errors.New("--reason is empty: say what you found"))}, nil
+		return Reply{}, slip{errors.New("--reason is empty: say what you found")}
 	}
 	err := r.service.Resolve(ctx, origin.Actor, args.ref(), args.Outcome == "succeeded", string(args.Reason))
 	return say("Job %s is recorded as %s, and its locks will be freed.", args.ID, args.Outcome), err

@@ -95,7 +95,7 @@ func TestMistakeGivesCauseNearestMatchAndExample(t *testing.T) {
 		"mig resize web 4 --env a --env b":                      "--env is given twice",
 		"mig resize web 4 --env --dry-run":                      "--env needs a value",
 		"mig resize web 4 --dry-run false":                      "no place for “false”",
-		"mig resize web 4 --timeout 10":                         "such as 45s",
+		"mig resize web 4 --timeout 10":                         "like 45s",
 		"mig resize web 4 --timeout 999h":                       "the limit is 168 h",
 		"mig resize web 4 --at 02:00":                           "no flag --at",
 		"mig resize we_b 4":                                     "not a name in GCE",

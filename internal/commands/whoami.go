@@ -12,11 +12,11 @@ func (r *Runner) whoamiKind() kind {
 	return kind{name: "whoami", help: help, verbs: []verb{own("", help+".", "", r.whoami)}}
 }
 
-// whoami needs no role and no store, so that it can explain any refusal.
-func (r *Runner) whoami(_ context.Context, origin Origin, args shareFlag) (Reply, error) {
+// whoami needs no role, so that it can explain any refusal.
+func (r *Runner) whoami(ctx context.Context, origin Origin, args shareFlag) (Reply, error) {
 	me := origin.Actor
 	doc := answer.Doc{Title: "You are " + me.String() + " (" + me.ID + ")", Footer: "This channel is " + me.Channel + "."}
-	for _, env := range r.service.Policy {
+	for _, env := range r.service.PolicyFor(ctx, me) {
 		var roles, channels []string
 		for _, role := range env.Roles(me.ID) {
 			roles = append(roles, string(role))
@@ -34,6 +34,9 @@ func (r *Runner) whoami(_ context.Context, origin Origin, args shareFlag) (Reply
 	}
 	if len(doc.Rows) == 0 {
 		doc.Text = []string{"You have no role in any environment. Whoever runs Belay can add your id to its config."}
+	}
+	if _, err := r.service.Admit(ctx, me); err != nil {
+		doc.Text = []string{err.Error()}
 	}
 	return Reply{Doc: doc, Share: args.Share}, nil
 }

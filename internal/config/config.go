@@ -20,6 +20,7 @@ import (
 	"example.com/belay/internal/cloud/cloudstack"
 	"example.com/belay/internal/cloud/decort"
 	"example.com/belay/internal/cloud/gce"
+	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/secret"
@@ -47,6 +48,7 @@ type Limits struct {
 // An Environment is its rules, and the providers that it reaches. A provider left out is nil.
 type Environment struct {
 	Policy     policy.Config      `yaml:",inline"`
+	When       freeze.Config      `yaml:",inline"`
 	GCE        *gce.Config        `yaml:"gce"`
 	CloudStack *cloudstack.Config `yaml:"cloudstack"`
 	DECORT     *decort.Config     `yaml:"decort"`
@@ -89,6 +91,10 @@ func (c *Config) checkEnvironments(kinds []string) {
 		key := "environments." + name
 		if !policy.EnvironmentName.MatchString(name) {
 			c.source.fault(key, "a name has up to 40 lower-case letters, digits, dots, hyphens and underscores")
+		}
+		faults := c.Environments[name].Policy.Faults()
+		for _, within := range slices.Sorted(maps.Keys(faults)) {
+			c.source.fault(key+"."+within, faults[within])
 		}
 		for i, pattern := range c.Environments[name].Policy.Protect {
 			if !slices.ContainsFunc(kinds, pattern.MatchesKind) {

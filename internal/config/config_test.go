@@ -70,7 +70,7 @@ func TestFileAsPeopleSaveItLoadsTheSame(t *testing.T) {
 		"document marker":     "# Belay\n---\n" + sample,
 	} {
 		got, err := load(t, text)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(config.Config{})); diff != "" || err != nil {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(config.Config{}), cmpopts.IgnoreFields(config.Config{}, "Hash")); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
@@ -91,7 +91,7 @@ func TestFaultNamesFileLineAndCause(t *testing.T) {
 		{"disruptive: 0", "disruptive: -1", ":15: environments.prod.approvals.disruptive: expected a whole number"},
 		{"disruptive: 0", "disruptive: 0.5", ":15: environments.prod.approvals.disruptive: expected a whole number"},
 		{"open_jobs: 100", "open_jobs: many", ":9: limits.open_jobs: expected a whole number"},
-		{"30m", "30", `:16: environments.prod.approval_expiry: "30" is not a length of time`},
+		{"30m", "30", `:16: environments.prod.approval_expiry: "30" needs a unit`},
 		{"mig/db-*", "db-*", ":17: environments.prod.protect[0]: \"db-*\" is not a pattern"},
 		{"mig/db-*", "migs/db-*", ":17: environments.prod.protect[0]: \"migs/db-*\" protects nothing"},
 		{"endpoint: http://127.0.0.1:1", "endpoint: http://127.0.0.1:1/compute/v1", ":22: environments.prod.gce.endpoint: give the scheme and host only"},
@@ -128,6 +128,7 @@ func TestSecretIsResolvedOnlyByTheProgramThatUsesIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer process.Close()
+	t.Setenv("SLACK_BOT_TOKEN", "xoxb-test")
 	_, err = process.NewBot()
 	expect(err, "belay.yaml:5: slack.signing_secret: the secret env:BELAY_TEST_UNSET is empty")
 

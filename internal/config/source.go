@@ -123,6 +123,9 @@ func (s *source) checkStruct(key string, entries []entry, want reflect.Type) {
 
 func (s *source) checkValue(key string, node ast.Node, want reflect.Type) {
 	text := node.GetToken().Value
+	if block, ok := node.(*ast.LiteralNode); ok {
+		text = block.Value.Value
+	}
 	s.keyOf[text] = key
 	value := reflect.New(want).Interface()
 	var err error

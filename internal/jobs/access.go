@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/belay/internal/audit"
+	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/store"
 )
@@ -21,7 +22,9 @@ func (s *Service) guard(ctx context.Context, by Actor, command string, call func
 		return err
 	}
 	if wait == 0 {
-		err = call(&entry)
+		if _, err = s.Admit(ctx, by); err == nil {
+			err = call(&entry)
+		}
 	} else {
 		err = policy.Refusef("You have reached the limit of %d commands a minute. Try again in %d s.", s.commandsPerMinute, wait/time.Second+1)
 		// One entry a minute records a flood without letting it fill the chain.
@@ -39,21 +42,49 @@ func (s *Service) guard(ctx context.Context, by Actor, command string, call func
 	return err
 }
 
-// authorise returns the environment in which a request may run.
-func (s *Service) authorise(request Request, role policy.Role, refusal *audit.Entry) (string, error) {
-	env, err := s.Policy.One(request.Requester.Channel, request.Env)
+// NoteRead audits a look from a terminal, which no chat service has a record of.
+func (s *Service) NoteRead(ctx context.Context, by Actor, command string) error {
+	return s.Audit.Commit(ctx, store.Write{}, audit.Entry{Time: s.Now(), Event: "read", Actor: by.ID, ActorName: by.Name, Channel: by.Channel, Command: command})
+}
+
+// Authorise returns the environment that a command means, if the person has a role in it.
+func (s *Service) Authorise(ctx context.Context, by Actor, envName string, role policy.Role, refusal *audit.Entry) (policy.Environment, error) {
+	env, err := s.PolicyFor(ctx, by).One(by.Channel, envName)
+	if err != nil {
+		return env, err
+	}
+	refusal.Env = env.Name
+	return env, env.Require(by.ID, role)
+}
+
+// authorise returns the environment in which a read or a change may run.
+func (s *Service) authorise(ctx context.Context, request Request, refusal *audit.Entry) (string, error) {
+	env, err := s.PolicyFor(ctx, request.Requester).One(request.Requester.Channel, request.Env)
 	if err != nil {
 		return "", err
 	}
-	refusal.Env = env.Name
-	if err := env.Require(request.Requester.ID, role); err != nil {
-		return "", err
+	refusal.Env, refusal.Reason = env.Name, request.Reason
+	kind, verb, _ := s.Catalogue.Find(request.Call.Kind, request.Call.Verb)
+	return env.Name, MayAsk(env, kind, verb, request)
+}
+
+// MayAsk refuses a read or a change that may not even be planned.
+func MayAsk(env policy.Environment, kind cloud.Kind, verb cloud.Verb, request Request) error {
+	err := env.Require(request.Requester.ID, policy.Viewer)
+	if verb.Plan != nil {
+		err = mayRequest(env, request)
 	}
-	kind, _, _ := s.Catalogue.Find(request.Call.Kind, request.Call.Verb)
-	if _, configured := env.Scopes[kind.Provider]; !configured {
-		return "", policy.Refusef("%s has no %s section in Belay's config, so %s commands cannot run there.", env.Name, kind.Provider, kind.Name)
+	if _, configured := env.Scopes[kind.Provider]; err == nil && !configured {
+		return policy.Refusef("%s has no %s section in Belay's config, so %s commands cannot run there.", env.Name, kind.Provider, kind.Name)
 	}
-	return env.Name, nil
+	return err
+}
+
+func mayRequest(env policy.Environment, request Request) error {
+	if request.Emergency {
+		return mayBreakGlass(env, request.Requester, request.Reason)
+	}
+	return env.Require(request.Requester.ID, policy.Operator)
 }
 
 // A Ref names a job, and optionally the environment that the person believes it is in.
@@ -75,14 +106,18 @@ func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref
 		}
 		refusal.Env, refusal.Job, refusal.State = job.Env, job.ID, string(job.State)
 
-		env, err := s.Policy.Find(s.governing(job))
+		rules := s.PolicyFor(ctx, by)
+		env, err := rules.Find(s.governing(job))
 		if !by.Clicked {
-			env, err = s.Policy.One(by.Channel, s.governing(job))
+			env, err = rules.One(by.Channel, s.governing(job))
 		}
 		if err != nil {
 			return err
 		}
 		if !env.Grants(by.ID, policy.Viewer) {
+			if env.Undecided() != nil {
+				return env.Require(by.ID, policy.Viewer)
+			}
 			return policy.Refusef("You have no role in %s. Whoever runs Belay can give one to your id, %s.", env.Name, by.ID)
 		}
 		if ref.Env != "" && !strings.EqualFold(ref.Env, env.Name) {
@@ -113,8 +148,8 @@ func ownerOrAdmin(job *Job, env policy.Environment, by Actor) error {
 }
 
 // viewable returns the environments of the channel, or the one named, that a person may view.
-func (s *Service) viewable(by Actor, envName string, refusal *audit.Entry) (policy.Policy, error) {
-	here, err := s.Policy.In(by.Channel, envName)
+func (s *Service) viewable(ctx context.Context, by Actor, envName string, refusal *audit.Entry) (policy.Policy, error) {
+	here, err := s.PolicyFor(ctx, by).In(by.Channel, envName)
 	if err != nil {
 		return nil, err
 	}

@@ -10,24 +10,40 @@ import (
 )
 
 func (j *Job) approve(now time.Time, by Actor, planHash string) error {
-	if slices.ContainsFunc(j.Approvals, func(a Act) bool { return a.By.ID == by.ID }) {
+	if slices.Contains(j.approvers(), by.ID) {
 		return policy.Refusef("You have already approved job %s.", j.ID)
 	}
 	if err := j.openToVotes(now, planHash); err != nil {
 		return err
 	}
 	j.Approvals = append(j.Approvals, Act{By: by, At: now})
-	j.acted(now, by, "approved", "")
+	if by.ID == j.Requester.ID {
+		j.acted(now, by, "self_approved", "they approved their own request, as self_approve allows")
+	} else {
+		j.acted(now, by, "approved", "")
+	}
 	return nil
 }
 
-func (j *Job) reject(now time.Time, by Actor, planHash string) error {
+func (j *Job) approvers() []string {
+	users := make([]string, len(j.Approvals))
+	for i, approval := range j.Approvals {
+		users[i] = approval.By.ID
+	}
+	return users
+}
+
+func (j *Job) reject(now time.Time, by Actor, planHash, reason string) error {
 	if err := j.openToVotes(now, planHash); err != nil {
 		return err
 	}
-	j.Rejection = &Act{By: by, At: now}
-	j.acted(now, by, "voted_against", "")
+	j.Rejection = &Act{By: by, At: now, Note: reason}
+	j.acted(now, by, "voted_against", reason)
 	return nil
+}
+
+func (j *Job) stalePlan() error {
+	return policy.Refusef("The plan of job %s has changed since you saw it. Read the new one, then decide.", j.ID)
 }
 
 func (j *Job) openToVotes(now time.Time, planHash string) error {
@@ -35,7 +51,7 @@ func (j *Job) openToVotes(now time.Time, planHash string) error {
 	case j.State.Final() || j.Rejection != nil || j.Cancel != nil:
 		return j.tooLate()
 	case j.Plan == nil || planHash != j.Plan.Hash():
-		return policy.Refusef("The plan of job %s has changed since you saw it. Read the new one, then decide.", j.ID)
+		return j.stalePlan()
 	case j.State != AwaitingApproval || j.approved():
 		return policy.Refusef("Job %s already has the approvals it needs. To stop it, cancel it.", j.ID)
 	case !now.Before(j.ExpiresAt):

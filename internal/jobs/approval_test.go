@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,18 @@ func expectSizes(t *testing.T, r *apptest.Rig, want ...int) {
 	if !slices.Equal(got, want) {
 		t.Errorf("the cloud applied the sizes %v, want %v", got, want)
 	}
+}
+
+// shownIn delivers, and returns all that is public in a channel, threads included.
+func shownIn(r *apptest.Rig, channel string) string {
+	r.Deliver()
+	var texts []string
+	for _, message := range r.Seen(world.Viewer) {
+		if message.Channel == channel && message.VisibleTo == "" {
+			texts = append(texts, r.Slack.Render(message))
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 func awaiting(r *apptest.Rig, command string) string {
@@ -105,6 +118,21 @@ func TestQuorumCountsPeopleNotClicks(t *testing.T) {
 	contains(t, r.Shown(id), "Approved by @approver", "needs 1 approval")
 	r.Click(world.Lead, id, "approve")
 	r.Expect(r.Run(id), jobs.Succeeded)
+}
+
+func TestApproversAreMentionedAndRemindedOnce(t *testing.T) {
+	r := newRig(t, "disruptive: 1", "disruptive: 2")
+	id := awaiting(r, "mig resize web 1")
+	r.Click(world.Lead, id, "approve")
+	r.Until(id, func(job *jobs.Job) bool {
+		r.Deliver()
+		return job.State.Final()
+	})
+	thread := shownIn(r, world.ProdChannel)
+	contains(t, thread, "@approver @lead Needs approval", "@approver Needs approval: mig resize web 1 in prod. This is a reminder")
+	if strings.Count(thread, "reminder") != 1 {
+		t.Errorf("want one reminder in:\n%s", thread)
+	}
 }
 
 func TestApprovalExpires(t *testing.T) {

@@ -120,6 +120,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			server.Shutdown()
 		})
 	}
+	running.Go(func() { store.Repeat(ctx, w.Log, "upkeep", upkeepEvery, w.Upkeep) })
 	store.Repeat(ctx, w.Log, "sweeping for overdue jobs", sweepEvery, func(ctx context.Context) error {
 		_, err := w.Sweep(ctx)
 		return err

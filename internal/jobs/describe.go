@@ -27,6 +27,17 @@ func summary(plan cloud.Plan) string {
 	return strings.Join(parts, ", ")
 }
 
+// Lineage names the jobs that this one comes from.
+func (j *Job) Lineage() (links []string) {
+	if j.RetryOf != "" {
+		links = append(links, "retry of job "+j.RetryOf)
+	}
+	if j.Undoes != nil {
+		links = append(links, "undo of job "+j.Undoes.Job)
+	}
+	return links
+}
+
 // results joins what each step read back.
 func (j *Job) results() string {
 	var notes []string

@@ -13,3 +13,42 @@ type Directory interface {
 	Person(ctx context.Context, id string, maxAge time.Duration) (policy.Person, error)
 	Groups(ctx context.Context, maxAge time.Duration) (policy.Groups, error)
 }
+
+// How old the directory's copies may be. Just before a job's first mutation, they are read again.
+const (
+	personAge = 5 * time.Minute
+	groupsAge = time.Minute
+)
+
+// rostered returns the policy with the members of its groups. Where nothing names a group, it asks for none.
+func (d Deps) rostered(ctx context.Context, maxAge time.Duration) policy.Policy {
+	if !d.Policy.UsesGroups() {
+		return d.Policy
+	}
+	groups, err := d.Directory.Groups(ctx, maxAge)
+	return d.Policy.With(policy.Roster{Groups: groups, Unknown: err})
+}
+
+// PolicyFor returns the policy as it applies to someone's command.
+func (d Deps) PolicyFor(ctx context.Context, by Actor) policy.Policy {
+	if by.Terminal {
+		return d.Policy.ForTerminal(by.ID, by.Channel)
+	}
+	return d.rostered(ctx, groupsAge)
+}
+
+// Admit refuses an account that may hold no role, whatever the config says.
+func (d Deps) Admit(ctx context.Context, by Actor) (policy.Person, error) {
+	person := policy.Person{ID: by.ID, Name: by.Name}
+	var err error
+	switch {
+	case by.Outsider:
+		person.Barred = "people from other organisations"
+	case !by.Terminal:
+		person, err = d.Directory.Person(ctx, by.ID, personAge)
+	}
+	if err == nil && person.Barred != "" {
+		err = policy.Refusef("Belay refuses %s, whatever role the config gives them.", person.Barred)
+	}
+	return person, err
+}

@@ -19,7 +19,7 @@ var (
 
 // Urgent reports whether people are waiting to hear of the job's state, as opposed to its progress.
 func (j *Job) Urgent() bool {
-	return j.State == AwaitingApproval || j.State == NeedsAttention || j.State.Final()
+	return j.State == AwaitingApproval || j.Held != "" || j.State == NeedsAttention || j.State.Final()
 }
 
 func markChanged(write *store.Write, job *Job, now time.Time) {

@@ -25,11 +25,11 @@ func (s *Service) Show(ctx context.Context, by Actor, ref Ref) (found *Job, err 
 	return found, err
 }
 
-// List returns the jobs that a person may view from a channel: open ones first, newest first.
+// List returns the jobs that a person may view from a channel: emergencies to review, then open ones, then the rest, each newest first.
 // A job whose record cannot be read has only its ID and, as its Outcome, the cause.
 func (s *Service) List(ctx context.Context, by Actor, envName string, span Span) (jobs []*Job, err error) {
 	err = s.guard(ctx, by, "job list", func(refusal *audit.Entry) error {
-		envs, err := s.viewable(by, envName, refusal)
+		envs, err := s.viewable(ctx, by, envName, refusal)
 		if err != nil {
 			return err
 		}
@@ -53,10 +53,11 @@ func (s *Service) List(ctx context.Context, by Actor, envName string, span Span)
 
 func (s *Service) newestIDs(ctx context.Context, envs policy.Policy, limit int) ([]string, error) {
 	var ids []string
-	for _, final := range []bool{false, true} {
+	open, final := func(env string) string { return listKey(env, false) }, func(env string) string { return listKey(env, true) }
+	for _, key := range []func(string) string{unreviewedKey, open, final} {
 		var merged []redis.Z
 		for _, env := range envs {
-			newest, err := s.Store.Redis.ZRevRangeWithScores(ctx, listKey(env.Name, final), 0, int64(limit-1)).Result()
+			newest, err := s.Store.Redis.ZRevRangeWithScores(ctx, key(env.Name), 0, int64(limit-1)).Result()
 			if err != nil {
 				return nil, err
 			}
@@ -64,8 +65,9 @@ func (s *Service) newestIDs(ctx context.Context, envs policy.Policy, limit int) 
 		}
 		slices.SortStableFunc(merged, func(a, b redis.Z) int { return cmp.Compare(b.Score, a.Score) })
 		for _, z := range merged {
-			id, _ := z.Member.(string)
-			ids = append(ids, id)
+			if id, _ := z.Member.(string); !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
 		}
 	}
 	return ids[:min(limit, len(ids))], nil

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/policy"
@@ -21,7 +20,7 @@ type State string
 const (
 	Planning         State = "planning"
 	AwaitingApproval State = "awaiting_approval"
-	Waiting          State = "waiting" // for its locks
+	Waiting          State = "waiting" // for its locks, or for a freeze to end
 	Running          State = "running"
 	NeedsAttention   State = "needs_attention" // the outcome is unknown, and a person must look
 	Succeeded        State = "succeeded"
@@ -58,13 +57,19 @@ type Actor struct {
 	Clicked bool `json:"-"`
 	// Outsider is set if the request itself shows that it comes from another organisation.
 	Outsider bool `json:"-"`
+	// Terminal is set for someone at Belay's command line, whose Name is their account on that machine.
+	Terminal bool `json:"terminal,omitempty"`
 }
 
 func (a Actor) String() string {
-	if a.Name == "" {
+	switch {
+	case a.Terminal:
+		return a.Name + " at a terminal"
+	case a.Name == "":
 		return a.ID
+	default:
+		return "@" + a.Name
 	}
-	return "@" + a.Name
 }
 
 // A Request asks for a verb to be run.
@@ -78,6 +83,7 @@ type Request struct {
 	Reason    string        `json:"reason,omitempty"`
 	Timeout   time.Duration `json:"timeout,omitempty"` // for all steps together; zero leaves each its own
 	Supersede bool          `json:"supersede,omitempty"`
+	Emergency bool          `json:"emergency,omitempty"`
 }
 
 // An Act is something a person did to a job. The bot records acts, and only a worker decides what follows.
@@ -101,6 +107,7 @@ type Job struct {
 	RetryOf   string       `json:"retry_of,omitempty"`
 	Seed      string       `json:"seed,omitempty"`      // of a retry: the first job's id
 	Inherited []cloud.Step `json:"inherited,omitempty"` // steps that the retried job had finished
+	Undoes    *Reversal    `json:"undoes,omitempty"`
 
 	State State     `json:"state"`
 	Due   time.Time `json:"due,omitzero"` // when a worker should next look; zero if only a person can move it
@@ -109,15 +116,18 @@ type Job struct {
 	Replaced  *cloud.Plan     `json:"replaced,omitempty"` // the plan that live state overtook
 	Needs     policy.Decision `json:"needs,omitzero"`
 	Round     int             `json:"round,omitempty"`     // how often it has asked for approval
+	Reminded  bool            `json:"reminded,omitempty"`  // in this round
 	ExpiresAt time.Time       `json:"expires_at,omitzero"` // ends the wait for approvals, and then the wait to start
 
 	Approvals  []Act       `json:"approvals,omitempty"` // of the present plan
+	Glass      *Glass      `json:"glass,omitempty"`
 	Rejection  *Act        `json:"rejection,omitempty"`
 	Cancel     *Act        `json:"cancel,omitempty"`
 	Resolution *Resolution `json:"resolution,omitempty"`
 
-	QueuedAt time.Time `json:"queued_at,omitzero"`
-	Behind   string    `json:"behind,omitempty"` // the job ahead of it for a lock
+	Held     string    `json:"held,omitempty"`     // why it may not start yet, even if approved
+	QueuedAt time.Time `json:"queued_at,omitzero"` // for its locks; zero while it is held
+	Behind   string    `json:"behind,omitempty"`   // the job ahead of it for a lock
 
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Steps     []StepRun `json:"steps,omitempty"`
@@ -130,9 +140,10 @@ type Job struct {
 	Outcome    string    `json:"outcome,omitempty"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 
-	version int           // of the stored record
-	events  []audit.Entry // made by transitions, and not yet committed
-	notes   []note        // likewise
+	version   int           // of the stored record
+	events    []audit.Entry // made by transitions, and not yet committed
+	notes     []note        // likewise
+	bulletins []Bulletin    // likewise
 }
 
 // A StepRun is a step and what has become of it.
@@ -191,29 +202,10 @@ func (j *Job) Applied() bool {
 
 // locks lists the locks that the job holds or queues for.
 func (j *Job) locks() []string {
-	if j.State != Waiting && j.State != Running && j.State != NeedsAttention {
+	if (j.State != Waiting && j.State != Running && j.State != NeedsAttention) || j.QueuedAt.IsZero() {
 		return nil
 	}
 	return locksOf(*j.Plan)
 }
 
 func locksOf(plan cloud.Plan) []string { return append([]string{plan.Target.Lock()}, plan.Locks...) }
-
-// maxDetail keeps a cloud that answers with a whole page from filling the chain.
-const maxDetail = 2000
-
-// entry describes an event in the job's life. An empty actor is Belay itself.
-func (j *Job) entry(now time.Time, actor Actor, event, detail string) audit.Entry {
-	entry := audit.Entry{
-		Time: now, Event: event, Actor: actor.ID, ActorName: actor.Name, Channel: actor.Channel,
-		Env: j.Env, Job: j.ID, State: string(j.State), Command: j.Call.Command, Detail: answer.Clip(detail, maxDetail),
-	}
-	if j.Plan != nil {
-		entry.Target, entry.PlanHash = j.Plan.Target.String(), j.Plan.Hash()
-	}
-	return entry
-}
-
-func (j *Job) record(now time.Time, actor Actor, event, detail string) {
-	j.events = append(j.events, j.entry(now, actor, event, detail))
-}

@@ -10,6 +10,7 @@ import (
 
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/store"
 )
@@ -31,13 +32,15 @@ func listKey(env string, final bool) string {
 
 // Deps is what both the Service and a Worker stand on.
 type Deps struct {
-	Store     *store.Store
-	Audit     *audit.Log
-	Policy    policy.Policy
-	Directory Directory
-	Catalogue cloud.Catalogue
-	Log       *slog.Logger
-	Now       func() time.Time
+	Store      *store.Store
+	Audit      *audit.Log
+	Policy     policy.Policy
+	Directory  Directory // nil at a terminal, where nobody is looked up
+	Freezes    freeze.Board
+	Catalogue  cloud.Catalogue
+	ConfigHash string
+	Log        *slog.Logger
+	Now        func() time.Time
 }
 
 // The ledger stores jobs. Each commit writes the record, its audit entries, its due time,
@@ -89,6 +92,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 	after := snapshotOf(job)
 	index(&write, before.state, job)
 	l.writeNotes(&write, job.notes)
+	l.Announce(&write, job.bulletins...)
 	moveLocks(&write, before.locks, job)
 	if !bytes.Equal(before.content, after.content) {
 		markChanged(&write, job, l.Now())
@@ -97,7 +101,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 		return err
 	}
 
-	job.events, job.notes = nil, nil
+	job.events, job.notes, job.bulletins = nil, nil, nil
 	job.version++
 	l.wakeNextInLine(ctx, before.locks, after.locks)
 	return nil
@@ -117,6 +121,12 @@ func index(write *store.Write, was State, job *Job) {
 		write.Do("SREM", openKey, job.ID)
 		write.Do("ZREM", listKey(job.Env, false), job.ID)
 		write.Do("ZADD", listKey(job.Env, true), store.Millis(job.FinishedAt), job.ID)
+		write.Do("ZADD", finishedKey, store.Millis(job.FinishedAt), job.Env+" "+job.ID)
+	}
+	if job.Unreviewed() {
+		write.Do("ZADD", unreviewedKey(job.Env), store.Millis(job.Glass.At), job.ID)
+	} else if job.Glass != nil {
+		write.Do("ZREM", unreviewedKey(job.Env), job.ID)
 	}
 }
 
@@ -133,7 +143,7 @@ func (l ledger) act(ctx context.Context, job *Job, act func(*Job) error) error {
 			return nil
 		}
 		if _, conflict := errors.AsType[*store.ConflictError](err); !conflict {
-			return &UnconfirmedError{Job: job.ID, Cause: err}
+			return unconfirmed(job.ID, err)
 		}
 		if job, err = load(ctx, l.records, job.ID); err != nil {
 			return err
@@ -154,12 +164,17 @@ func (l ledger) wake(ctx context.Context, job *Job) {
 // An UnconfirmedError reports a write that Redis may or may not have made.
 // After any other error from the Service, nothing was done.
 type UnconfirmedError struct {
-	Job   string
-	Cause error
+	What   string // "job k7m2xq4d"
+	LookUp string // the command that shows whether it was
+	Cause  error
+}
+
+func unconfirmed(jobID string, cause error) error {
+	return &UnconfirmedError{What: "job " + jobID, LookUp: "job show " + jobID, Cause: cause}
 }
 
 func (e *UnconfirmedError) Error() string {
-	return "the write to job " + e.Job + " was not confirmed: " + e.Cause.Error()
+	return "the write to " + e.What + " was not confirmed: " + e.Cause.Error()
 }
 
 func (e *UnconfirmedError) Unwrap() error { return e.Cause }

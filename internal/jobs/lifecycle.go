@@ -7,11 +7,11 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
-	"example.com/belay/internal/policy"
 )
 
 const nothingChanged = "Nothing was changed."
@@ -25,46 +25,32 @@ func (j *Job) react(now time.Time) bool {
 		j.finish(now, j.Resolution.Found, fmt.Sprintf("%s looked and found: %s (Belay did not read this back.)", j.Resolution.By, j.Resolution.Note))
 	case state == NeedsAttention || state == Running || state.Final():
 	case j.Rejection != nil:
-		j.finish(now, Rejected, fmt.Sprintf("Rejected by %s. %s", j.Rejection.By, nothingChanged))
+		j.finish(now, Rejected, j.Rejection.told("Rejected")+" "+nothingChanged)
 	case j.Cancel != nil:
 		j.finish(now, Cancelled, j.cancelled()+" "+nothingChanged)
 	case state == AwaitingApproval && j.approved():
 		j.queue(now)
 	case state == AwaitingApproval && !now.Before(j.ExpiresAt):
 		j.finish(now, Expired, fmt.Sprintf("It was not approved within %s. %s", answer.Duration(j.Needs.ApprovalExpiry), nothingChanged))
-	case state == Waiting && !now.Before(j.ExpiresAt):
-		j.finish(now, Expired, fmt.Sprintf("It could not start within %s. %s", answer.Duration(j.Needs.StartWithin), nothingChanged))
+	case state == Waiting && !now.Before(j.startBy()):
+		j.finish(now, Expired, fmt.Sprintf("It could not start within %s. %s", answer.Duration(j.Needs.StartWithin), strings.TrimSpace(j.Held+" "+nothingChanged)))
 	}
 	return j.State != state
 }
 
 // planned takes a fresh plan: the first, or the one made again with the locks held.
 // While another job is ahead for the target, a plan with nothing to change is not yet the answer.
-func (j *Job) planned(now time.Time, plan cloud.Plan, needs policy.Decision, contested bool) {
-	previous, held := j.Plan, j.locks()
-	j.Plan, j.Needs, j.Behind = &plan, needs, ""
-	unchanged := previous != nil && previous.Hash() == plan.Hash()
-	if j.State != Running {
-		j.recovered()
-	}
+func (j *Job) planned(now time.Time, plan cloud.Plan, c clearance) {
+	held := j.locks()
+	unchanged := j.adopt(now, plan, c)
 	switch {
-	case previous == nil:
-		j.record(now, Actor{}, "planned", summary(plan))
-	case !unchanged:
-		j.Replaced, j.Approvals = previous, nil
-		j.record(now, Actor{}, "plan_changed", summary(plan)+" (was "+summary(*previous)+"); any approval is void")
-	}
-	j.Approvals = slices.DeleteFunc(j.Approvals, func(a Act) bool { return !slices.Contains(needs.Approvers, a.By.ID) })
-
-	switch {
-	case len(plan.Steps) == 0 && !contested:
+	case len(plan.Steps) == 0 && !c.contested:
 		j.Steps, j.Current = nil, 0
 		j.finish(now, Succeeded, "There was nothing to change.")
 	case !j.approved():
-		j.Steps, j.Current, j.QueuedAt = nil, 0, time.Time{}
-		j.Round, j.ExpiresAt = j.Round+1, now.Add(needs.ApprovalExpiry)
-		j.enter(now, AwaitingApproval, "needs "+answer.Count(needs.Approvals, "approval"))
-		j.Due = j.ExpiresAt
+		j.ask(now, c.hold)
+	case c.hold != "":
+		j.hold(now, c.hold)
 	case !slices.Equal(held, locksOf(plan)):
 		j.queue(now)
 	case j.State == Waiting || !unchanged:
@@ -91,17 +77,10 @@ func (j *Job) refused(now time.Time, plan cloud.Plan, refusal error) {
 	j.finish(now, Rejected, refusal.Error()+" "+nothingChanged)
 }
 
-func (j *Job) approved() bool { return len(j.Approvals) >= j.Needs.Approvals }
-
-// queue joins the queues for the job's locks. Its time to start runs from the last approval, not from
-// whenever a worker saw it, so that an outage cannot revive an old decision.
+// queue joins the queues for the job's locks.
 func (j *Job) queue(now time.Time) {
-	cleared := j.CreatedAt
-	if len(j.Approvals) > 0 {
-		cleared = j.Approvals[len(j.Approvals)-1].At
-	}
-	j.Steps, j.Current = nil, 0
-	j.QueuedAt, j.ExpiresAt = now, cleared.Add(j.Needs.StartWithin)
+	j.Steps, j.Current, j.Held = nil, 0, ""
+	j.QueuedAt, j.ExpiresAt = now, j.startBy()
 	j.enter(now, Waiting, "")
 }
 
@@ -128,11 +107,13 @@ func (j *Job) begin(now time.Time) {
 	j.goToStep(now, 0)
 }
 
-func (j *Job) cancelled() string {
-	if j.Cancel.Note == "" {
-		return fmt.Sprintf("Cancelled by %s.", j.Cancel.By)
+func (j *Job) cancelled() string { return j.Cancel.told("Cancelled") }
+
+func (a Act) told(done string) string {
+	if a.Note == "" {
+		return fmt.Sprintf("%s by %s.", done, a.By)
 	}
-	return fmt.Sprintf("Cancelled by %s (%s).", j.Cancel.By, j.Cancel.Note)
+	return fmt.Sprintf("%s by %s (%s).", done, a.By, a.Note)
 }
 
 func (j *Job) enter(now time.Time, state State, detail string) {
@@ -144,7 +125,7 @@ func (j *Job) enter(now time.Time, state State, detail string) {
 func (j *Job) finish(now time.Time, state State, outcome string) {
 	j.recovered()
 	j.enter(now, state, outcome)
-	j.Outcome, j.FinishedAt, j.Behind, j.Due = outcome, now, "", time.Time{}
+	j.Outcome, j.FinishedAt, j.Behind, j.Held, j.Due = outcome, now, "", "", time.Time{}
 }
 
 func (j *Job) retryLater(now time.Time, err *cloud.Error, attempt int) {

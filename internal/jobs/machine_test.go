@@ -24,7 +24,7 @@ func step(name string, resend cloud.Resend) cloud.Step {
 func started(job *Job, steps ...cloud.Step) *Job {
 	job.ID, job.State, job.CreatedAt = "k7m2xq4d", Planning, noon
 	for range 2 {
-		job.planned(noon, cloud.Plan{Terms: cloud.Terms{Steps: steps}}, policy.Decision{StartWithin: time.Hour}, false)
+		job.planned(noon, cloud.Plan{Terms: cloud.Terms{Steps: steps}}, clearance{needs: policy.Decision{StartWithin: time.Hour}})
 	}
 	return job
 }

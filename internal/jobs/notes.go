@@ -48,7 +48,7 @@ func (l ledger) recall(ctx context.Context, key string) (string, error) {
 	if err != nil {
 		return "", &cloud.Error{Class: cloud.Transient, Message: "Belay could not read its store.", Cause: err}
 	}
-	value, err := l.Store.Keys.Unseal(noteKey(key), sealed)
+	value, err := l.Store.Unseal(ctx, noteKey(key), sealed)
 	if err != nil {
 		return "", &cloud.Error{Message: "Belay's note of an earlier job on this resource was altered.", Cause: err}
 	}

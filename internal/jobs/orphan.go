@@ -13,7 +13,7 @@ import (
 // No worker will ever do that, since none acts on such a record.
 func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding string) error {
 	return s.guard(ctx, by, "job resolve "+ref.ID, func(entry *audit.Entry) error {
-		env, err := s.Policy.One(by.Channel, ref.Env)
+		env, err := s.PolicyFor(ctx, by).One(by.Channel, ref.Env)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding 
 		released := *entry
 		released.Time, released.Event, released.Detail = s.Now(), "locks_released", "its record is gone or was altered: "+finding
 		if err := s.Audit.Commit(ctx, write, released); err != nil {
-			return &UnconfirmedError{Job: ref.ID, Cause: err}
+			return unconfirmed(ref.ID, err)
 		}
 		s.wakeNextInLine(ctx, locks, nil)
 		return nil

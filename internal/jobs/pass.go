@@ -41,9 +41,9 @@ func (p *pass) next(ctx context.Context) error {
 	case job.State == Planning:
 		return p.makePlan(ctx)
 	case job.State == AwaitingApproval:
-		return p.apply(ctx, func(j *Job, _ time.Time) { j.Due = j.ExpiresAt })
+		return p.apply(ctx, (*Job).await)
 	case job.State == Waiting:
-		return p.takeLocks(ctx)
+		return p.wait(ctx)
 	case job.State != Running:
 		return p.apply(ctx, func(j *Job, _ time.Time) { j.Due = time.Time{} })
 	case job.idleAndStopping(p.Now()):
@@ -52,6 +52,43 @@ func (p *pass) next(ctx context.Context) error {
 		return p.makePlan(ctx)
 	default:
 		return p.runStep(ctx)
+	}
+}
+
+// wait lets a job that is held, or that could hold up or cancel another, go no further than it is cleared to.
+func (p *pass) wait(ctx context.Context) error {
+	job := p.job
+	if job.QueuedAt.IsZero() || job.Behind != "" || job.Supersede {
+		switch c, err := p.clear(ctx, job, *job.Plan, false); {
+		case err != nil:
+			return p.notCleared(ctx, *job.Plan, err)
+		case (c.glassVoid || !job.InEmergency()) && c.needs.Missing(job.approvers()) > 0:
+			return p.apply(ctx, func(j *Job, now time.Time) {
+				j.adopt(now, *j.Plan, c)
+				j.ask(now, c.hold)
+			})
+		case c.hold != "":
+			return p.apply(ctx, func(j *Job, now time.Time) { j.hold(now, c.hold) })
+		case job.QueuedAt.IsZero():
+			return p.apply(ctx, (*Job).queue)
+		}
+	}
+	return p.takeLocks(ctx)
+}
+
+// notCleared ends a job that the policy refuses, and keeps one waiting if the policy cannot say.
+func (p *pass) notCleared(ctx context.Context, plan cloud.Plan, err error) error {
+	undecided, cannotSay := errors.AsType[policy.Undecided](err)
+	_, refused := errors.AsType[policy.Refusal](err)
+	switch {
+	case ctx.Err() != nil, !cannotSay && !refused:
+		return err
+	case refused:
+		return p.apply(ctx, func(j *Job, now time.Time) { j.refused(now, plan, err) })
+	case p.job.State == Planning:
+		return p.readFailed(ctx, &cloud.Error{Class: cloud.Transient, Message: undecided.Error()}, (*Job).planFailed)
+	default:
+		return p.apply(ctx, func(j *Job, now time.Time) { j.hold(now, "Belay cannot check people's rights just now.") })
 	}
 }
 
@@ -79,14 +116,21 @@ func (p *pass) makePlan(ctx context.Context) error {
 	if err != nil {
 		return p.readFailed(ctx, err, (*Job).planFailed)
 	}
-	needs, refusal := p.Policy.Decide(p.job.Env, p.job.Requester.ID, plan)
-	if refusal != nil {
-		return p.apply(ctx, func(j *Job, now time.Time) { j.refused(now, plan, refusal) })
+	// A job that nothing has held up was authorised a moment ago.
+	final := p.job.locks() != nil && (len(p.job.Approvals) > 0 || p.Now().Sub(p.job.CreatedAt) >= minPoll)
+	judged := p.job.version
+	c, err := p.clear(ctx, p.job, plan, final)
+	if err != nil {
+		return p.notCleared(ctx, plan, err)
 	}
-	contested := len(plan.Steps) == 0 && p.job.locks() == nil && len(p.firstInLine(ctx, locksOf(plan), false)) > 0
-	err = p.apply(ctx, func(j *Job, now time.Time) { j.planned(now, plan, needs, contested) })
-	p.replanned = p.job.State == Running
-	return err
+	c.contested = len(plan.Steps) == 0 && p.job.locks() == nil && len(p.firstInLine(ctx, locksOf(plan), false)) > 0
+	return p.apply(ctx, func(j *Job, now time.Time) {
+		// If someone acted meanwhile, the clearance is out of date, and the next turn plans again.
+		if j.version == judged {
+			j.planned(now, plan, c)
+		}
+		p.replanned = j.version == judged && j.State == Running
+	})
 }
 
 func (p *pass) runStep(ctx context.Context) error {

@@ -2,10 +2,10 @@ package jobs
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
-	"example.com/belay/internal/policy"
 )
 
 // PlanDoc is the job's whole plan, for when its message has room for only a part.
@@ -38,13 +38,19 @@ func planDoc(title string, request Request, plan cloud.Plan) answer.Doc {
 }
 
 // dryRun describes a plan that no job will run.
-func dryRun(request Request, plan cloud.Plan, needs policy.Decision, refusal error) answer.Doc {
+func dryRun(request Request, plan cloud.Plan, c clearance, refusal error) answer.Doc {
 	doc := planDoc("Dry run: ", request, plan)
-	doc.Footer = "No job was made and nothing was changed."
-	if refusal != nil {
+	doc.Footer, doc.Text = "No job was made and nothing was changed.", append(doc.Text, c.needs.Warnings...)
+	switch {
+	case refusal != nil:
 		doc.Add("Would be refused", refusal.Error())
-	} else if len(plan.Steps) > 0 {
-		doc.Add("Needs", answer.Count(needs.Approvals, "approval"))
+	case len(plan.Steps) == 0:
+	case request.Emergency:
+		doc.Add("Needs", "no approval in an emergency, and a review afterwards")
+	default:
+		doc.Add("Needs", strings.Join(slices.Concat([]string{answer.Count(c.needs.Approvals, "approval")}, c.needs.Notes), ". "))
+		doc.Add("Would be stuck", c.needs.Shortfall())
+		doc.Add("Would wait", c.hold)
 	}
 	return doc
 }

@@ -8,7 +8,6 @@ import (
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/cloud"
-	"example.com/belay/internal/policy"
 )
 
 const (
@@ -35,11 +34,7 @@ type Replier interface {
 // Ask passes a question to a worker, since the bot holds no cloud credentials.
 func (s *Service) Ask(ctx context.Context, question Question) error {
 	return s.guard(ctx, question.Requester, question.Call.Command, func(refusal *audit.Entry) (err error) {
-		role := policy.Viewer
-		if _, verb, _ := s.Catalogue.Find(question.Call.Kind, question.Call.Verb); verb.Plan != nil {
-			role = policy.Operator
-		}
-		if question.Env, err = s.authorise(question.Request, role, refusal); err != nil {
+		if question.Env, err = s.authorise(ctx, question.Request, refusal); err != nil {
 			return err
 		}
 		question.ExpiresAt = s.Now().Add(readLife)
@@ -54,7 +49,7 @@ func (s *Service) Ask(ctx context.Context, question Question) error {
 // Answer replies to a sealed question. It returns an error only if another try could do better.
 func (w *Worker) Answer(ctx context.Context, sealed []byte, lastTry bool) error {
 	var question Question
-	encoded, err := w.Store.Keys.Unseal(readLabel, sealed)
+	encoded, err := w.Store.Unseal(ctx, readLabel, sealed)
 	if err == nil {
 		err = json.Unmarshal(encoded, &question)
 	}
@@ -96,6 +91,10 @@ func (w *Worker) read(ctx context.Context, question Question) (answer.Doc, error
 	if err != nil {
 		return answer.Doc{}, err
 	}
-	needs, refusal := w.Policy.Decide(question.Env, question.Requester.ID, plan)
-	return dryRun(question.Request, plan, needs, refusal).Page(question.Page), nil
+	imagined := &Job{Request: question.Request}
+	if question.Emergency {
+		imagined.Glass = &Glass{Act: Act{By: question.Requester}}
+	}
+	c, refusal := w.clear(ctx, imagined, plan, false)
+	return dryRun(question.Request, plan, c, refusal).Page(question.Page), nil
 }

@@ -78,7 +78,7 @@ func TestDeadlineEndsAStuckJobAndRetryKeepsItsAbsoluteGoal(t *testing.T) {
 	r.Expect(r.Step(retry), jobs.Running)
 	r.GCE.SetVMQuota(0)
 	r.Expect(r.Run(retry), jobs.Succeeded, "4 of 4")
-	contains(t, r.Shown(retry), "retry of "+id)
+	contains(t, r.Shown(retry), "retry of job "+id)
 	contains(t, r.Say(world.Operator, "job retry "+retry), "Only one that failed")
 	expectSizes(t, r, 4)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/base32"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/belay/internal/answer"
@@ -17,8 +18,9 @@ import (
 
 // Limits bound what people can ask of the Service. Zero takes the default.
 type Limits struct {
-	CommandsPerUserPerMinute uint `yaml:"commands_per_user_per_minute"` // default 60
-	OpenJobs                 uint `yaml:"open_jobs"`                    // default 10,000
+	CommandsPerUserPerMinute uint          `yaml:"commands_per_user_per_minute"` // default 60
+	OpenJobs                 uint          `yaml:"open_jobs"`                    // default 10,000
+	KeepFinishedJobs         policy.Period `yaml:"keep_finished_jobs"`           // default 30 days
 }
 
 // The Service is the one door to jobs. It authorises every call and audits every refusal.
@@ -41,7 +43,7 @@ func NewService(deps Deps, limits Limits) *Service {
 // Submit stores a job for a change. If the request is a replay, it returns the job that the first one made.
 func (s *Service) Submit(ctx context.Context, request Request) (job *Job, replay bool, err error) {
 	err = s.guard(ctx, request.Requester, request.Call.Command, func(refusal *audit.Entry) error {
-		if request.Env, err = s.authorise(request, policy.Operator, refusal); err != nil {
+		if request.Env, err = s.authorise(ctx, request, refusal); err != nil {
 			return err
 		}
 		job, replay, err = s.create(ctx, &Job{Request: request})
@@ -56,7 +58,7 @@ func (s *Service) Submit(ctx context.Context, request Request) (job *Job, replay
 func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *Job, err error) {
 	by := request.Requester
 	err = s.withJob(ctx, by, "job retry", ref, func(old *Job, env policy.Environment) error {
-		if err := cmp.Or(env.Require(by.ID, policy.Operator), ownerOrAdmin(old, env, by)); err != nil {
+		if err := cmp.Or(mayRequest(env, request), ownerOrAdmin(old, env, by)); err != nil {
 			return err
 		}
 		if !old.State.Retryable() {
@@ -72,7 +74,7 @@ func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *J
 }
 
 func (j *Job) retry(request Request) *Job {
-	retry := &Job{Request: request, RetryOf: j.ID, Seed: j.seed(), Inherited: j.Inherited}
+	retry := &Job{Request: request, RetryOf: j.ID, Seed: j.seed(), Inherited: j.Inherited, Undoes: j.Undoes}
 	retry.Trigger, retry.Env, retry.Call = "retry of "+j.ID, j.Env, j.Call
 	retry.Reason, retry.Timeout = cmp.Or(request.Reason, j.Reason), cmp.Or(request.Timeout, j.Timeout)
 	if request.Requester.Clicked {
@@ -95,24 +97,47 @@ func (j *Job) retry(request Request) *Job {
 
 // Approve records an approval of the plan with that hash.
 func (s *Service) Approve(ctx context.Context, by Actor, ref Ref, planHash string) error {
-	return s.vote(ctx, by, "approve", ref, func(job *Job) error { return job.approve(s.Now(), by, planHash) })
-}
-
-// Reject records a vote against the plan with that hash, which ends the job.
-func (s *Service) Reject(ctx context.Context, by Actor, ref Ref, planHash string) error {
-	return s.vote(ctx, by, "reject", ref, func(job *Job) error { return job.reject(s.Now(), by, planHash) })
-}
-
-func (s *Service) vote(ctx context.Context, by Actor, command string, ref Ref, vote func(*Job) error) error {
-	return s.withJob(ctx, by, command, ref, func(job *Job, env policy.Environment) error {
-		if by.ID == job.Requester.ID {
-			return policy.Refusef("You cannot %s your own request: another approver of %s decides. To withdraw it, cancel it.", command, env.Name)
-		}
-		if err := env.Require(by.ID, policy.Approver); err != nil {
+	return s.withJob(ctx, by, "approve", ref, func(job *Job, env policy.Environment) error {
+		if err := s.mayVote(ctx, job, env, by, "approve"); err != nil {
 			return err
 		}
-		return s.act(ctx, job, vote)
+		return s.act(ctx, job, func(job *Job) error { return job.approve(s.Now(), by, planHash) })
 	})
+}
+
+// Reject records a vote against the plan with that hash, or with none against whichever the job has. It ends the job.
+func (s *Service) Reject(ctx context.Context, by Actor, ref Ref, planHash, reason string) error {
+	return s.withJob(ctx, by, "reject", ref, func(job *Job, env policy.Environment) error {
+		if err := s.mayVote(ctx, job, env, by, "reject"); err != nil {
+			return err
+		}
+		if planHash == "" && job.Plan != nil {
+			planHash = job.Plan.Hash()
+		}
+		return s.act(ctx, job, func(job *Job) error { return job.reject(s.Now(), by, planHash, reason) })
+	})
+}
+
+// mayVote goes by the groups as they are now, not as they were when the job asked. Any approver may say no.
+func (s *Service) mayVote(ctx context.Context, job *Job, env policy.Environment, by Actor, vote string) error {
+	if by.ID == job.Requester.ID && (vote == "reject" || !env.SelfApprove) {
+		return policy.Refusef("You cannot %s your own request: another approver of %s decides. To withdraw it, cancel it.", vote, env.Name)
+	}
+	isApprover := env.Require(by.ID, policy.Approver)
+	if job.State != AwaitingApproval || (isApprover == nil && vote == "reject") {
+		return isApprover
+	}
+	needs, err := s.PolicyFor(ctx, by).Decide(job.forPolicy(), *job.Plan)
+	switch {
+	case err != nil:
+		return isApprover // the worker decides what becomes of such a job
+	case slices.Contains(needs.Approvers, by.ID):
+		return nil
+	case isApprover == nil:
+		return policy.Refusef("Your approval would not count. %s", strings.Join(needs.Notes, " "))
+	default:
+		return isApprover
+	}
 }
 
 // Cancel asks a job to stop.
@@ -163,24 +188,23 @@ func (s *Service) create(ctx context.Context, job *Job) (stored *Job, replay boo
 	job.Supersede = job.Supersede || verb.Supersedes
 	now := s.Now()
 	job.CreatedAt, job.State, job.Due = now, Planning, now
-	detail := job.Reason
-	if job.RetryOf != "" {
-		detail = strings.TrimSuffix("retry of job "+job.RetryOf+"; "+job.Reason, "; ")
-	}
 	for round := 0; ; round++ {
-		job.ID, job.events = jobID(job.Trigger, round), nil
-		job.record(now, job.Requester, "requested", detail)
+		job.ID, job.events, job.bulletins = jobID(job.Trigger, round), nil, nil
+		job.record(now, job.Requester, "requested", strings.Join(job.Lineage(), "; "))
+		if job.Emergency {
+			job.breakGlass(now, job.Requester, job.Reason)
+		}
 		err := s.commit(ctx, snapshot{}, job, store.Write{})
 		if err == nil {
 			s.wake(ctx, job)
 			return job, false, nil
 		}
 		if _, taken := errors.AsType[*store.ConflictError](err); !taken {
-			return nil, false, &UnconfirmedError{Job: job.ID, Cause: err}
+			return nil, false, unconfirmed(job.ID, err)
 		}
 		other, err := load(ctx, s.records, job.ID)
 		if err != nil {
-			return nil, false, &UnconfirmedError{Job: job.ID, Cause: err}
+			return nil, false, unconfirmed(job.ID, err)
 		}
 		if other.Trigger == job.Trigger {
 			return other, true, nil

@@ -25,6 +25,7 @@ const (
 	minPoll  = time.Second
 	maxPoll  = 10 * time.Second
 	lockPoll = 5 * time.Second
+	holdPoll = 2 * time.Second
 )
 
 // backoff doubles from one second. Its jitter comes from the job's id, which keeps transitions pure

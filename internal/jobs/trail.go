@@ -48,7 +48,7 @@ func (s *Service) AskOfTrail(ctx context.Context, request Request, task TrailTas
 func (s *Service) withTrail(ctx context.Context, by Actor, command string, filter audit.Filter, call func(audit.Filter) error) error {
 	return s.guard(ctx, by, command, func(refusal *audit.Entry) error {
 		envName := onlyEnv(filter)
-		envs, err := s.viewable(by, envName, refusal)
+		envs, err := s.viewable(ctx, by, envName, refusal)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,11 +26,15 @@ type Worker struct {
 	clients  Clients
 	replier  Replier
 	uploader Uploader
+
+	keepJobs    time.Duration
+	configNoted bool
 }
 
 // NewWorker returns a Worker.
-func NewWorker(deps Deps, clients Clients, replier Replier, uploader Uploader) *Worker {
-	return &Worker{ledger: newLedger(deps), clients: clients, replier: replier, uploader: uploader}
+func NewWorker(deps Deps, limits Limits, clients Clients, replier Replier, uploader Uploader) *Worker {
+	keepJobs := cmp.Or(time.Duration(limits.KeepFinishedJobs), 30*24*time.Hour)
+	return &Worker{ledger: newLedger(deps), clients: clients, replier: replier, uploader: uploader, keepJobs: keepJobs}
 }
 
 // Advance does all that can be done for a job now, if it is due, and enqueues its next wake-up. It never sleeps.

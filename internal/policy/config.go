@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/cloud"
 )
 
@@ -20,7 +21,10 @@ type Config struct {
 	Admins     []MemberID  `yaml:"admins"`
 	BreakGlass []MemberID  `yaml:"break_glass"`
 	Approvals  Approvals   `yaml:"approvals"`
-	Protect    []Pattern   `yaml:"protect"`
+	// SelfApprove lets an approver's own request count them among its approvers.
+	SelfApprove bool      `yaml:"self_approve"`
+	Protect     []Pattern `yaml:"protect"`
+	Rules       []Rule    `yaml:"rules"`
 	// ApprovalExpiry bounds the collecting of approvals. Zero means one hour.
 	ApprovalExpiry Period `yaml:"approval_expiry"`
 	// StartWithin bounds the wait of an approved job for its locks and a worker. Zero means one hour.
@@ -63,12 +67,9 @@ type Period time.Duration
 
 // UnmarshalText requires a unit, since a bare number could be seconds, minutes or hours.
 func (p *Period) UnmarshalText(text []byte) error {
-	length, err := time.ParseDuration(strings.ToLower(string(text)))
-	if err != nil || length < time.Second {
-		return fmt.Errorf("%q is not a length of time such as 45s, 10m or 2h", text)
-	}
+	length, err := calendar.Length(string(text))
 	*p = Period(length)
-	return nil
+	return err
 }
 
 func (p Period) orAnHour() time.Duration {
@@ -83,7 +84,7 @@ var EnvironmentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,39}$`)
 
 var (
 	channelID = regexp.MustCompile(`^[CGD][A-Z0-9]{2,}$`)
-	memberID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,}$`)
+	memberID  = regexp.MustCompile(`^([UWS][A-Z0-9]{2,}|@[^\s@]+)$`)
 )
 
 // A ChannelID is Slack's id for a channel. Names are not used, since they can be changed.
@@ -97,19 +98,24 @@ func (id ChannelID) Validate() error {
 	return nil
 }
 
-// A MemberID is Slack's id for a user or a user group.
+// A MemberID is Slack's id for a user or a user group, or "@" and a group's handle.
 type MemberID string
 
-// Validate refuses a name.
-func (id MemberID) Validate() error {
-	if !memberID.MatchString(string(id)) {
-		return fmt.Errorf("%q is not a user id such as U0123ABCD (in a profile, choose Copy member ID)", string(id))
+// UnmarshalText refuses a user's name, which its owner can change.
+func (id *MemberID) UnmarshalText(text []byte) error {
+	if *id = MemberID(text); !memberID.Match(text) {
+		return fmt.Errorf(`%q is not a user id such as U0123ABCD (in a profile, choose Copy member ID), or a user group such as S0123ABCD or "@sre"`, text)
+	}
+	if text[0] == '@' {
+		*id = MemberID(strings.ToLower(string(text)))
 	}
 	return nil
 }
 
-// IsGroup reports whether the id names a user group. Groups are not looked up, so one grants nothing.
-func (id MemberID) IsGroup() bool { return strings.HasPrefix(string(id), "S") }
+// IsGroup reports whether the id names a user group.
+func (id MemberID) IsGroup() bool {
+	return strings.HasPrefix(string(id), "S") || strings.HasPrefix(string(id), "@")
+}
 
 // A Pattern matches resources by KIND/NAME, with * and ? as wildcards, in any letter case.
 type Pattern string

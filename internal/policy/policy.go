@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/belay/internal/answer"
-	"example.com/belay/internal/cloud"
 )
 
 // A Refusal is a no. Its text names what blocks the request and what to do next.
@@ -42,6 +40,8 @@ type Environment struct {
 	Config
 	// Scopes lists, for each configured provider, the values of cloud.Target.Scope that the environment covers.
 	Scopes map[string][]string
+
+	roster Roster
 }
 
 // Find returns the environment of that name.
@@ -105,13 +105,14 @@ func (e Environment) Members(role Role) []MemberID {
 
 // Roles lists the roles that the config gives a user.
 func (e Environment) Roles(user string) []Role {
-	return slices.DeleteFunc(slices.Clone(roles), func(role Role) bool { return !slices.Contains(e.Members(role), MemberID(user)) })
+	return slices.DeleteFunc(slices.Clone(roles), func(role Role) bool { return !e.Includes(e.Members(role), user) })
 }
 
 // Grants reports whether a user may act in a role.
 func (e Environment) Grants(user string, role Role) bool {
 	held := e.Roles(user)
-	return slices.Contains(held, role) || (role == Viewer && len(held) > 0)
+	namedByRule := func(rule Rule) bool { return e.Includes(rule.Approvers, user) }
+	return slices.Contains(held, role) || (role == Viewer && (len(held) > 0 || slices.ContainsFunc(e.Rules, namedByRule)))
 }
 
 // Require refuses a user who may not act in a role.
@@ -119,65 +120,18 @@ func (e Environment) Require(user string, role Role) error {
 	if e.Grants(user, role) {
 		return nil
 	}
-	return Refusef("That needs the %s role in %s, which you do not have. Whoever runs Belay can add your id, %s, to its %ss.", role, e.Name, user, role)
+	if unknown := e.Undecided(); unknown != nil {
+		return Refusef("Belay cannot tell whether you have the %s role in %s. %v", role, e.Name, unknown)
+	}
+	return Refusef("That needs the %s role in %s, which you do not have. Whoever runs Belay can give it to your id, %s, or to a group of yours.", role, e.Name, user)
 }
 
-// Groups lists the user groups that the environment's roles name.
-func (e Environment) Groups() []MemberID {
-	var groups []MemberID
-	for _, role := range roles {
-		groups = append(groups, e.Members(role)...)
-	}
-	return slices.DeleteFunc(groups, func(id MemberID) bool { return !id.IsGroup() })
-}
-
-// A Decision is what a plan needs before it may run.
-type Decision struct {
-	Approvals      int           `json:"approvals"`
-	Approvers      []string      `json:"approvers,omitempty"` // who may give them
-	ApprovalExpiry time.Duration `json:"approval_expiry"`
-	StartWithin    time.Duration `json:"start_within"`
-}
-
-// Decide refuses a plan, or says what it needs.
-func (p Policy) Decide(envName, requester string, plan cloud.Plan) (Decision, error) {
-	env, err := p.Find(envName)
-	if err != nil {
-		return Decision{}, err
-	}
-	if !env.Grants(requester, Operator) {
-		return Decision{}, Refusef("The person who asked is no longer an operator of %s.", env.Name)
-	}
-	if err := p.checkProtection(plan); err != nil {
-		return Decision{}, err
-	}
-	decision := Decision{
-		Approvals:      env.Approvals.of(plan.Risk),
-		ApprovalExpiry: env.ApprovalExpiry.orAnHour(),
-		StartWithin:    env.StartWithin.orAnHour(),
-	}
-	for _, id := range env.Approvers {
-		if user := string(id); !id.IsGroup() && user != requester && !slices.Contains(decision.Approvers, user) {
-			decision.Approvers = append(decision.Approvers, user)
-		}
-	}
-	return decision, nil
-}
-
-// checkProtection asks every environment that covers the target, so that a laxer one is no way round.
-func (p Policy) checkProtection(plan cloud.Plan) error {
-	if plan.Harm == "" {
+// Undecided returns the error to give where a no may be only for want of the groups' members, and otherwise nil.
+func (e Environment) Undecided() error {
+	if e.roster.Unknown == nil || len(e.Groups()) == 0 {
 		return nil
 	}
-	for _, env := range p {
-		for _, pattern := range env.Protect {
-			if env.Covers(plan.Target.Scope) && pattern.matches(plan.Target) {
-				return Refusef("%s is protected by %q in %s, and this plan would %s it. Only a change to Belay's config lifts that.",
-					plan.Target, string(pattern), env.Name, plan.Harm)
-			}
-		}
-	}
-	return nil
+	return Undecided{e.roster.Unknown}
 }
 
 // Covers reports whether the environment reaches the targets of a scope.

@@ -54,12 +54,12 @@ func TestApprovalsFollowRisk(t *testing.T) {
 		{"prod", cloud.Routine, 0}, {"prod", cloud.Disruptive, 1}, {"prod", cloud.Destructive, 1},
 		{"dev", cloud.Disruptive, 0}, {"dev", cloud.Destructive, 1}, {"dev", "a risk from a later release", 1},
 	} {
-		got, err := sample.Decide(tc.env, "UOP", cloud.Plan{Terms: cloud.Terms{Risk: tc.risk}})
+		got, err := sample.Decide(Request{Env: tc.env, User: "UOP"}, cloud.Plan{Terms: cloud.Terms{Risk: tc.risk}})
 		if got.Approvals != tc.want || err != nil {
 			t.Errorf("%s in %s needs %d approvals (%v), want %d", tc.risk, tc.env, got.Approvals, err, tc.want)
 		}
 	}
-	if got, _ := sample.Decide("prod", "UOP", cloud.Plan{}); !slices.Equal(got.Approvers, []string{"ULEAD"}) {
+	if got, _ := sample.Decide(Request{Env: "prod", User: "UOP"}, cloud.Plan{}); !slices.Equal(got.Approvers, []string{"ULEAD"}) {
 		t.Errorf("approvers = %v", got.Approvers)
 	}
 }
@@ -77,7 +77,7 @@ func TestProtectionHoldsFromEveryEnvironmentThatCoversTheTarget(t *testing.T) {
 		{"dev", "db-1", cloud.Destroy, false},
 	} {
 		plan := cloud.Plan{Terms: cloud.Terms{Target: cloud.Target{Scope: tc.scope, Kind: "mig", Name: tc.name}, Harm: tc.harm}}
-		if _, err := sample.Decide("dev", "UOP", plan); (err != nil) != tc.refused {
+		if _, err := sample.Decide(Request{Env: "dev", User: "UOP"}, plan); (err != nil) != tc.refused {
 			t.Errorf("%+v: error = %v", tc, err)
 		}
 	}

@@ -1,5 +1,7 @@
 package policy
 
+import "slices"
+
 // A Person is what the chat service says of an account.
 type Person struct {
 	ID       string `json:"id"`
@@ -11,3 +13,77 @@ type Person struct {
 
 // Groups holds each user group's members twice: under its id, and under "@" and its handle in lower case.
 type Groups map[MemberID][]string
+
+// A Roster is what is known of user groups at the time of a decision.
+type Roster struct {
+	Groups Groups
+	// Unknown says why they could not be read. A group then grants nothing, and a decision that rests on one is not made.
+	Unknown error
+}
+
+// With returns the policy as it applies to these groups.
+func (p Policy) With(roster Roster) Policy {
+	applied := slices.Clone(p)
+	for i := range applied {
+		applied[i].roster = roster
+	}
+	return applied
+}
+
+// ForTerminal makes an admin of whoever is at a terminal with the config and its keys, who could forge any record anyway.
+func (p Policy) ForTerminal(user, channel string) Policy {
+	applied := slices.Clone(p)
+	for i := range applied {
+		applied[i].Admins, applied[i].Channels = []MemberID{MemberID(user)}, []ChannelID{ChannelID(channel)}
+	}
+	return applied
+}
+
+// UsesGroups reports whether any decision could rest on a user group.
+func (p Policy) UsesGroups() bool {
+	return slices.ContainsFunc(p, func(env Environment) bool { return len(env.Groups()) > 0 || env.rulesReadGroups() })
+}
+
+// Groups lists the user groups that the environment's roles and rules name.
+func (e Environment) Groups() []MemberID {
+	var named []MemberID
+	for _, role := range roles {
+		named = append(named, e.Members(role)...)
+	}
+	for _, rule := range e.Rules {
+		named = append(named, rule.Approvers...)
+	}
+	return slices.DeleteFunc(named, func(id MemberID) bool { return !id.IsGroup() })
+}
+
+// Includes reports whether a user is one of the members, or in one of them.
+func (e Environment) Includes(members []MemberID, user string) bool {
+	return slices.ContainsFunc(members, func(id MemberID) bool { return string(id) == user || slices.Contains(e.roster.Groups[id], user) })
+}
+
+// Users lists the people among and in the members, each once.
+func (e Environment) Users(members []MemberID) (users []string) {
+	seen := map[string]bool{}
+	for _, id := range members {
+		within := []string{string(id)}
+		if id.IsGroup() {
+			within = e.roster.Groups[id]
+		}
+		for _, user := range within {
+			if !seen[user] {
+				seen[user], users = true, append(users, user)
+			}
+		}
+	}
+	return users
+}
+
+func (g Groups) of(user string) []string {
+	groups := []string{}
+	for id, members := range g {
+		if slices.Contains(members, user) {
+			groups = append(groups, string(id))
+		}
+	}
+	return groups
+}

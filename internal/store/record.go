@@ -32,18 +32,18 @@ func NewRecords[T any](s *Store, name string, format int) Records[T] {
 func (r Records[T]) Get(ctx context.Context, id string) (value T, version int, err error) {
 	key := Key(r.name, id)
 	fields, err := r.store.Redis.HGetAll(ctx, key).Result()
+	version, _ = strconv.Atoi(fields["version"]) // a spoiled version fails the seal
 	switch {
 	case err != nil:
 		return value, 0, fmt.Errorf("reading %s: %w", key, err)
 	case len(fields) == 0:
 		return value, 0, ErrNotFound
 	case fields["format"] != r.format:
-		return value, 0, fmt.Errorf("%s: %w", key, ErrUnknownFormat)
+		return value, version, fmt.Errorf("%s: %w", key, ErrUnknownFormat)
 	}
-	version, _ = strconv.Atoi(fields["version"]) // a spoiled version fails the seal
-	data, err := r.store.Keys.Unseal(r.label(key, version), []byte(fields["sealed"]))
+	data, err := r.store.Unseal(ctx, r.label(key, version), []byte(fields["sealed"]))
 	if err != nil {
-		return value, 0, fmt.Errorf("%s: %w", key, err)
+		return value, version, fmt.Errorf("%s: %w", key, err)
 	}
 	return value, version, json.Unmarshal(data, &value)
 }
@@ -60,6 +60,9 @@ func (r Records[T]) Put(id string, version int, value T) (Write, error) {
 	w.Do("HSET", key, "format", r.format, "version", strconv.Itoa(version+1), "sealed", string(sealed))
 	return w, nil
 }
+
+// DeleteIn makes a write remove a record.
+func (r Records[T]) DeleteIn(w *Write, id string) { w.Do("DEL", Key(r.name, id)) }
 
 // At returns the guard that a record is still at a version.
 func (r Records[T]) At(id string, version int) Guard {

@@ -37,6 +37,8 @@ func (u *URL) UnmarshalText(text []byte) error {
 type Store struct {
 	Redis *redis.Client
 	Keys  *Keyring
+	// OnForged, if set, hears the label of whatever fails its seal.
+	OnForged func(ctx context.Context, label string)
 
 	options      redis.Options
 	waitReplicas int
@@ -65,6 +67,15 @@ func Open(config Config, keys *Keyring) (*Store, error) {
 func (s *Store) NewClient() *redis.Client {
 	options := s.options
 	return redis.NewClient(&options)
+}
+
+// Unseal opens what was read from Redis, and raises the alarm if no key vouches for it.
+func (s *Store) Unseal(ctx context.Context, label string, sealed []byte) ([]byte, error) {
+	data, err := s.Keys.Unseal(label, sealed)
+	if err != nil && s.OnForged != nil {
+		s.OnForged(ctx, label)
+	}
+	return data, err
 }
 
 // Ping reports whether Redis answers.

@@ -13,20 +13,40 @@ import (
 func (p *jobPage) addButtons() {
 	job := p.job
 	switch {
-	case job.State.Retryable():
-		p.button("retry", "Retry")
-	case job.State.Final(), job.State == jobs.NeedsAttention, job.Cancel != nil:
-	case job.State == jobs.AwaitingApproval:
-		approve := p.button("approve", "Approve").WithStyle(slack.StylePrimary)
-		if job.Plan.Risk == cloud.Destructive {
-			question := answer.Clip(job.Call.Command+" in "+job.Env+". "+strings.Join(job.Plan.Impact, " "), 300)
-			approve.WithConfirm(slack.NewConfirmationBlockObject(label("Approve a destructive change?"), label(question), label("Approve"), label("Not yet")).WithStyle(slack.StyleDanger))
-		}
-		p.button("reject", "Reject").WithStyle(slack.StyleDanger)
-		p.button("cancel", "Cancel")
+	case job.State.Final():
+		p.addEndingButtons()
+	case job.State == jobs.NeedsAttention, job.Cancel != nil:
 	default:
+		if job.State == jobs.AwaitingApproval {
+			approve := p.button("approve", "Approve").WithStyle(slack.StylePrimary)
+			if job.Plan.Risk == cloud.Destructive {
+				question := job.Call.Command + " in " + job.Env + ". " + strings.Join(job.Plan.Impact, " ")
+				approve.WithConfirm(confirm("Approve a destructive change?", question, "Approve").WithStyle(slack.StyleDanger))
+			}
+			p.button("reject", "Reject").WithStyle(slack.StyleDanger)
+		}
 		p.button("cancel", "Cancel")
+		if job.Blocked() && job.Needs.HasBreakGlass {
+			p.button("emergency", "Emergency…")
+		}
 	}
+}
+
+func (p *jobPage) addEndingButtons() {
+	job := p.job
+	if job.State.Retryable() {
+		p.button("retry", "Retry")
+	}
+	if job.Undoable() {
+		p.button("undo", "Undo").WithConfirm(confirm("Undo this change?", "This asks for "+job.Plan.Undo.Command+" in "+job.Env+", as a new job.", "Undo"))
+	}
+	if job.Unreviewed() {
+		p.button("review", "Sign off")
+	}
+}
+
+func confirm(title, question, yes string) *slack.ConfirmationBlockObject {
+	return slack.NewConfirmationBlockObject(label(title), label(answer.Clip(question, 300)), label(yes), label("Not yet"))
 }
 
 // A Button is what a button's value tells the bot.
@@ -39,7 +59,7 @@ type Button struct {
 
 func (p *jobPage) button(actionID, text string) *slack.ButtonBlockElement {
 	value := p.job.ID + " " + p.slash
-	if p.job.State == jobs.AwaitingApproval {
+	if p.job.State == jobs.AwaitingApproval || p.job.Held != "" {
 		value += " " + p.job.Plan.Hash()
 	}
 	button := slack.NewButtonBlockElement(actionID, value, label(text))

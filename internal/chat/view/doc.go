@@ -9,7 +9,11 @@ const maxRow = 220
 
 // Doc renders an answer. slash is the name of the slash command, such as "/belay".
 func Doc(doc answer.Doc, slash string) Message {
-	var p page
+	return docPage(doc, slash).message("A reply from Belay")
+}
+
+func docPage(doc answer.Doc, slash string) *page {
+	p := new(page)
 	p.line(bold(doc.Title))
 	for _, text := range doc.Text {
 		p.line(plain(text))
@@ -27,5 +31,5 @@ func Doc(doc answer.Doc, slash string) Message {
 		p.line(link(to))
 	}
 	p.note(doc.Footer)
-	return p.message("A reply from Belay")
+	return p
 }

@@ -81,7 +81,22 @@ func (p *jobPage) people() {
 	}
 	p.line(spans...)
 	for _, approval := range p.job.Approvals {
-		p.line(plain("Approved by "), mention(approval.By.ID), plain(" at "), clock(approval.At))
+		verb := "Approved by "
+		if approval.By.ID == p.job.Requester.ID {
+			verb = "Self-approved by "
+		}
+		p.line(plain(verb), mention(approval.By.ID), plain(" at "), clock(approval.At))
+	}
+	if glass := p.job.Glass; glass != nil {
+		p.line(plain("🚨 "), bold("Emergency"), plain(" declared by "), mention(glass.By.ID), plain(" at "), clock(glass.At), plain(": "), italic("“"+glass.Note+"”"))
+		switch {
+		case glass.Review != nil:
+			p.line(plain("Signed off by "), mention(glass.Review.By.ID))
+		case glass.Void && !p.job.State.Final():
+			p.line(plain("It no longer counts, since the plan or their role has changed."))
+		case p.job.State.Final():
+			p.line(plain("It is unreviewed until a second person signs it off."))
+		}
 	}
 }
 
@@ -89,12 +104,14 @@ func (p *jobPage) status() {
 	job := p.job
 	switch job.State {
 	case jobs.AwaitingApproval:
-		missing := job.Needs.Approvals - len(job.Approvals)
-		p.line(bold(riskWords[job.Plan.Risk]), plain(": needs "+answer.Count(missing, "approval")+" by "), clock(job.ExpiresAt))
-		if len(job.Needs.Approvers) < job.Needs.Approvals {
-			p.line(plain(fmt.Sprintf("⚠️ %s has only %s besides the person who asked.", job.Env, answer.Count(len(job.Needs.Approvers), "approver"))))
-		}
+		p.line(bold(riskWords[job.Plan.Risk]), plain(": needs "+answer.Count(max(job.Missing(), 1), "approval")+" by "), clock(job.ExpiresAt))
+		p.line(plain(strings.Join(job.Needs.Notes, " ")))
+		p.line(flagged("⚠️", job.Needs.Shortfall()))
+		p.line(flagged("🧊", job.Held))
 	case jobs.Waiting:
+		if job.Held != "" {
+			p.line(flagged("🧊", job.Held), plain(" The job expires unless it can start by "), clock(job.ExpiresAt))
+		}
 		if job.Behind != "" {
 			p.line(plain("It is behind job "), code(job.Behind), plain(", and plans again when its turn comes."))
 		}
@@ -109,6 +126,14 @@ func (p *jobPage) status() {
 	if job.Trouble != "" {
 		p.line(plain("↻ " + job.Trouble + " Trying again."))
 	}
+}
+
+// flagged is nothing if there is no text.
+func flagged(icon, text string) span {
+	if text == "" {
+		return nil
+	}
+	return plain(icon + " " + text)
 }
 
 var riskWords = map[cloud.Risk]string{cloud.Routine: "Routine", cloud.Disruptive: "Disruptive", cloud.Destructive: "Destructive"}
@@ -149,17 +174,15 @@ func (p *jobPage) whatNext() {
 		p.line(code(p.slash + " job resolve " + job.ID + ` succeeded --reason "…"`))
 		p.line(code(p.slash + " job resolve " + job.ID + ` failed --reason "…"`))
 	}
-	if job.State.Final() && job.Applied() && job.Plan.Undo != nil {
+	if job.Undoable() {
 		// The environment is spelled out, since this line gets copied to other channels.
 		p.line(plain("Undo: "), code(p.slash+" "+job.Plan.Undo.Command+" --env "+job.Env))
 	}
 }
 
 func (p *jobPage) footnote() string {
-	job, note := p.job, "job "+p.job.ID
-	if job.RetryOf != "" {
-		note += " · retry of " + job.RetryOf
-	}
+	job := p.job
+	note := strings.Join(append([]string{"job " + job.ID}, job.Lineage()...), " · ")
 	if job.State.Final() && !job.StartedAt.IsZero() {
 		note += " · ran for " + answer.Duration(max(job.FinishedAt.Sub(job.StartedAt), time.Second))
 	}

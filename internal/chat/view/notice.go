@@ -2,9 +2,12 @@ package view
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/slack-go/slack"
 
+	"example.com/belay/internal/answer"
 	"example.com/belay/internal/jobs"
 )
 
@@ -17,25 +20,52 @@ func Notice(job *jobs.Job) (key string, message Message) {
 	if !job.Urgent() {
 		return "", Message{}
 	}
-	key, told, news := string(job.State), []string{job.Requester.ID}, job.Outcome
-	if job.State == jobs.AwaitingApproval {
-		key = fmt.Sprint(key, " round ", job.Round)
-		told = job.Needs.Approvers[:min(len(job.Needs.Approvers), maxMentions)]
-		news = job.Call.Command + " in " + job.Env + "."
-		if job.Replaced != nil {
-			news += " The plan has changed, so please read it again."
-		}
+	key, told, news := string(job.State), []string{job.Requester.ID}, strings.TrimSpace(job.Outcome+" "+job.Drift())
+	switch job.State {
+	case jobs.AwaitingApproval:
+		key = fmt.Sprint(key, " round ", job.Round, " reminded ", job.Reminded)
+		told, news = askApprovers(job)
+	case jobs.Waiting:
+		key, news = key+" held", job.Held
 	}
 
-	var spans []span
-	notification := headline(job)
-	for _, user := range told {
-		spans = append(spans, mention(user), plain(" "))
-		notification += " <@" + user + ">"
-	}
 	var p page
-	p.line(append(spans, bold(looks[job.State].words+":"), plain(" "+news))...)
+	notification := headline(job)
+	p.line(append(mentions(told, &notification), bold(looks[job.State].words+":"), plain(" "+news))...)
 	return key, p.message(notification)
+}
+
+func askApprovers(job *jobs.Job) (told []string, news string) {
+	news = job.Call.Command + " in " + job.Env + "."
+	if shortfall := job.Needs.Shortfall(); shortfall != "" {
+		return []string{job.Requester.ID}, news + " " + shortfall
+	}
+	told = slices.DeleteFunc(slices.Clone(job.Needs.Approvers), func(user string) bool {
+		return slices.ContainsFunc(job.Approvals, func(given jobs.Act) bool { return given.By.ID == user })
+	})
+	switch {
+	case job.Reminded:
+		news += " This is a reminder: it expires at " + answer.ShortTime(job.ExpiresAt) + "."
+	case job.Replaced != nil:
+		news += " The plan has changed, so please read it again."
+	}
+	return told, news
+}
+
+// mentions also adds each to the notification, which is what alerts them.
+func mentions(users []string, notification *string) (spans []span) {
+	for _, user := range users[:min(len(users), maxMentions)] {
+		spans = append(spans, mention(user), plain(" "))
+		*notification += " <@" + user + ">"
+	}
+	return spans
+}
+
+// Bulletin renders news that belongs to no job.
+func Bulletin(b jobs.Bulletin, slash string) Message {
+	p, notification := docPage(b.Doc, slash), "News from Belay"
+	p.line(mentions(b.Mentions, &notification)...)
+	return p.message(notification)
 }
 
 // Redirected marks a job's message as one that could not be posted where it was asked for.

@@ -43,6 +43,10 @@ func (p *jobPage) plan() {
 	if !job.State.Final() {
 		p.costs(plan)
 	}
+	// These outlast the job, which may have needed nobody to read them first.
+	for _, warning := range append([]string{job.Drift()}, job.Needs.Warnings...) {
+		p.aside(flagged("⚠️", warning))
+	}
 	where := []span{plain(plan.Target.Location)}
 	if job.State != jobs.Succeeded || plan.Harm != cloud.Destroy {
 		for _, to := range plan.Links {

@@ -130,6 +130,7 @@ func (c *Client) replicationPlanGroupStop(ctx context.Context, args replicationS
 		if pair, _ := disk.source(); pair.policy == policy && pair.state.live() {
 			secondaries = append(secondaries, disk)
 			plan.Target.ID = disk.AsyncPrimaryDisk.ConsistencyGroupPolicyId
+			plan.Members = append(plan.Members, c.replicationTarget(pair.primary, ""))
 			plan.Locks = append(plan.Locks, c.replicationTarget(pair.primary, "").Lock(), c.replicationTarget(pair.secondary, "").Lock())
 		}
 	}

@@ -1,0 +1,103 @@
+package main
+
+// The commands that act on Belay's store without Slack. Each is passed to the same parser as in chat.
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"example.com/belay/internal/app"
+)
+
+type terminalFlags struct {
+	Env  string `help:"The environment, if there are several."`
+	JSON bool   `name:"json" help:"Print JSON."`
+}
+
+// run leaves out the flags that were not given.
+func (f terminalFlags) run(ctx context.Context, config app.ConfigFlag, flags map[string]string, words ...string) error {
+	flags["env"] = f.Env
+	for name, value := range flags {
+		if value != "" {
+			words = append(words, "--"+name, value)
+		}
+	}
+	return config.With(func(p *app.Process) error { return p.NewSession(os.Stdout, f.JSON).Run(ctx, words...) })
+}
+
+type jobCommand struct {
+	List    jobListCommand    `cmd:"" help:"List jobs: emergencies to review, then open ones, then the rest."`
+	Show    jobShowCommand    `cmd:"" help:"Show a job."`
+	Cancel  jobCancelCommand  `cmd:"" help:"Stop a job."`
+	Resolve jobResolveCommand `cmd:"" help:"Record what you found of a job whose outcome is unknown."`
+}
+
+type jobListCommand struct {
+	terminalFlags
+	Page int `default:"1" help:"Jobs come 20 to a page."`
+}
+
+func (c jobListCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"page": fmt.Sprint(c.Page)}, "job", "list")
+}
+
+type jobShowCommand struct {
+	ID string `arg:"" help:"The job's id."`
+	terminalFlags
+}
+
+func (c jobShowCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{}, "job", "show", c.ID)
+}
+
+type jobCancelCommand struct {
+	jobShowCommand
+	Reason string `help:"Why, for the audit trail."`
+}
+
+func (c jobCancelCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"reason": c.Reason}, "job", "cancel", c.ID)
+}
+
+type jobResolveCommand struct {
+	jobShowCommand
+	Outcome string `arg:"" enum:"succeeded,failed" help:"Whether the change is in place: succeeded or failed."`
+	Reason  string `required:"" help:"What you found, and where you looked."`
+}
+
+func (c jobResolveCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"reason": c.Reason}, "job", "resolve", c.ID, c.Outcome)
+}
+
+type freezeCommand struct {
+	List  freezeListCommand  `cmd:"" help:"List the freezes in force, and those to come."`
+	Start freezeStartCommand `cmd:"" help:"Stop changes from starting."`
+	End   freezeEndCommand   `cmd:"" help:"End the freeze that an admin started."`
+}
+
+type freezeListCommand struct{ terminalFlags }
+
+func (c freezeListCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{}, "freeze", "list")
+}
+
+type freezeStartCommand struct {
+	terminalFlags
+	Reason string `required:"" help:"Why nothing may change."`
+	Until  string `help:"When it ends by itself, such as \"mon 8am\" or 4h."`
+	TZ     string `name:"tz" help:"The time zone of --until. The default is UTC."`
+}
+
+func (c freezeStartCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"reason": c.Reason, "until": c.Until, "tz": c.TZ}, "freeze", "start")
+}
+
+type freezeEndCommand struct {
+	terminalFlags
+	Reason string `help:"Why, for the audit trail."`
+}
+
+func (c freezeEndCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"reason": c.Reason}, "freeze", "end")
+}

@@ -1,0 +1,187 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+// A Request is what the policy needs to know of who asks for what.
+type Request struct {
+	Env, User, Channel string
+	Call               cloud.Call
+	Reason             string
+	Scheduled          bool
+	// BreaksGlass is the user who declared an emergency, if any. The caller has checked their role.
+	BreaksGlass string
+}
+
+// A Decision is what a plan needs before it may run.
+type Decision struct {
+	Approvals int      `json:"approvals"`           // from different people, in all
+	Approvers []string `json:"approvers,omitempty"` // who may give them
+	// Quorums must each be met as well. One approval counts towards all that its giver belongs to.
+	Quorums []Quorum `json:"quorums,omitempty"`
+	// Notes say what each rule that applied did, and Warnings what those that only warn said.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// HasBreakGlass is set if anyone at all could declare an emergency.
+	HasBreakGlass bool `json:"has_break_glass,omitempty"`
+
+	ApprovalExpiry time.Duration `json:"approval_expiry"`
+	StartWithin    time.Duration `json:"start_within"`
+}
+
+// A Quorum is the approvals that a rule wants from people whom it names.
+type Quorum struct {
+	Rule      string   `json:"rule"`
+	Approvals int      `json:"approvals"`
+	Approvers []string `json:"approvers,omitempty"`
+}
+
+// An Undecided error says that the policy could not be applied just now. It is neither a yes nor a final no.
+type Undecided struct{ Cause error }
+
+func (u Undecided) Error() string { return u.Cause.Error() }
+
+// Decide says what a plan needs. It fails with a Refusal or an Undecided.
+func (p Policy) Decide(request Request, plan cloud.Plan) (Decision, error) {
+	env, err := p.Find(request.Env)
+	if err != nil {
+		return Decision{}, err
+	}
+	entitled := env.Grants(request.User, Operator) || request.BreaksGlass == request.User
+	if env.roster.Unknown != nil && (!entitled || env.rulesReadGroups()) {
+		return Decision{}, Undecided{env.roster.Unknown}
+	}
+	if !entitled {
+		return Decision{}, Refusef("The person who asked is no longer an operator of %s.", env.Name)
+	}
+	if err := p.Protects(plan); err != nil {
+		return Decision{}, err
+	}
+
+	decision := Decision{Approvals: env.Approvals.of(plan.Risk), ApprovalExpiry: env.ApprovalExpiry.orAnHour(), StartWithin: env.StartWithin.orAnHour()}
+	decision.HasBreakGlass = len(env.BreakGlass) > 0
+	var named []MemberID
+	for _, rule := range env.Rules {
+		applies, err := rule.applies(request, env.roster.Groups, plan)
+		if err != nil {
+			return Decision{}, Refusef("The rule %s could not be judged, so it denies: %v.", rule.Name, err)
+		}
+		if !applies {
+			continue
+		}
+		if err := decision.follow(rule, env, request); err != nil {
+			return Decision{}, err
+		}
+		named = append(named, rule.Approvers...)
+	}
+	// The environment's own approvers have a say only where the rules' quorums leave a place open.
+	if !slices.ContainsFunc(decision.Quorums, func(q Quorum) bool { return q.Approvals == decision.Approvals }) {
+		named = append(named, env.Approvers...)
+	}
+	if env.roster.Unknown != nil && decision.Approvals > 0 && request.BreaksGlass == "" && slices.ContainsFunc(named, MemberID.IsGroup) {
+		return Decision{}, Undecided{env.roster.Unknown}
+	}
+	decision.Approvers = env.eligible(named, request.User)
+	return decision, nil
+}
+
+func (d *Decision) follow(rule Rule, env Environment, request Request) error {
+	switch {
+	case rule.Deny != "":
+		return Refusef("The rule %s denies this: %s", rule.Name, answer.Sentence(rule.Deny))
+	case !rule.Reason.admits(request.Reason):
+		return Refusef("The rule %s needs a --reason that matches %s.", rule.Name, rule.Reason)
+	case rule.Warn != "":
+		d.Warnings = append(d.Warnings, fmt.Sprintf("%s (rule %s)", answer.Sentence(rule.Warn), rule.Name))
+	}
+	approvals := int(rule.Approvals)
+	if len(rule.Approvers) > 0 {
+		approvals = max(approvals, 1)
+		d.Quorums = append(d.Quorums, Quorum{Rule: rule.Name, Approvals: approvals, Approvers: env.eligible(rule.Approvers, request.User)})
+		d.Notes = append(d.Notes, fmt.Sprintf("The rule %s asks for %s from %s.", rule.Name, answer.Count(approvals, "approval"), Spell(rule.Approvers)))
+	} else if approvals > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("The rule %s asks for %s.", rule.Name, answer.Count(approvals, "approval")))
+	}
+	d.Approvals = max(d.Approvals, approvals)
+	return nil
+}
+
+// Spell lists members as the config names them.
+func Spell(members []MemberID) string {
+	names := make([]string, len(members))
+	for i, id := range members {
+		names[i] = string(id)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (e Environment) eligible(members []MemberID, requester string) []string {
+	return slices.DeleteFunc(e.Users(members), func(user string) bool { return user == requester && !e.SelfApprove })
+}
+
+// Missing is the least number of approvals that must be added to those of these users.
+func (d Decision) Missing(approved []string) int {
+	missing := Quorum{Approvals: d.Approvals, Approvers: d.Approvers}.missing(approved)
+	for _, quorum := range d.Quorums {
+		missing = max(missing, quorum.missing(approved))
+	}
+	return missing
+}
+
+func (q Quorum) missing(approved []string) int {
+	given := slices.DeleteFunc(slices.Clone(q.Approvers), func(user string) bool { return !slices.Contains(approved, user) })
+	return max(q.Approvals-len(given), 0)
+}
+
+// Without takes someone out of those who may approve.
+func (d Decision) Without(user string) Decision {
+	others := func(users []string) []string {
+		return slices.DeleteFunc(slices.Clone(users), func(each string) bool { return each == user })
+	}
+	d.Approvers, d.Quorums = others(d.Approvers), slices.Clone(d.Quorums)
+	for i := range d.Quorums {
+		d.Quorums[i].Approvers = others(d.Quorums[i].Approvers)
+	}
+	return d
+}
+
+// Shortfall says why the approvals can never be collected, or is "" if they can.
+func (d Decision) Shortfall() string {
+	for _, q := range d.Quorums {
+		if len(q.Approvers) < q.Approvals {
+			return fmt.Sprintf("This cannot reach its quorum: the rule %s wants %s, and has only %s who may give one.",
+				q.Rule, answer.Count(q.Approvals, "approval"), answer.Count(len(q.Approvers), "approver"))
+		}
+	}
+	if len(d.Approvers) < d.Approvals {
+		return fmt.Sprintf("This cannot reach its quorum: it needs %s, and has only %s who may give one.",
+			answer.Count(d.Approvals, "approval"), answer.Count(len(d.Approvers), "approver"))
+	}
+	return ""
+}
+
+// Protects refuses a plan that would harm what is protected. It asks every environment that covers
+// the target, so that a laxer one is no way round.
+func (p Policy) Protects(plan cloud.Plan) error {
+	if plan.Harm == "" {
+		return nil
+	}
+	for _, target := range plan.Targets() {
+		for _, env := range p {
+			for _, pattern := range env.Protect {
+				if env.Covers(target.Scope) && pattern.matches(target) {
+					return Refusef("%s is protected by %q in %s, and this plan would %s it. Only a change to Belay's config lifts that.",
+						target, string(pattern), env.Name, plan.Harm)
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package terminal
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/commands"
+	"example.com/belay/internal/freeze"
+	"example.com/belay/internal/jobs"
+)
+
+// jobJSON is a job for scripts. It is not the stored record, which holds secrets and may change between releases.
+type jobJSON struct {
+	ID         string              `json:"id"`
+	State      jobs.State          `json:"state"`
+	Env        string              `json:"env"`
+	Command    string              `json:"command"`
+	Requester  string              `json:"requester"`
+	Reason     string              `json:"reason,omitempty"`
+	Target     string              `json:"target,omitempty"`
+	Risk       cloud.Risk          `json:"risk,omitempty"`
+	PlanHash   string              `json:"plan_hash,omitempty"`
+	Changes    []cloud.FieldChange `json:"changes,omitempty"`
+	Approvers  []string            `json:"approvers,omitempty"`
+	Unreviewed bool                `json:"unreviewed_emergency,omitempty"`
+	Held       string              `json:"held,omitempty"`
+	Steps      []stepJSON          `json:"steps,omitempty"`
+	Outcome    string              `json:"outcome,omitempty"`
+	CreatedAt  time.Time           `json:"created_at,omitzero"`
+	FinishedAt time.Time           `json:"finished_at,omitzero"`
+}
+
+type stepJSON struct {
+	Title     string `json:"title"`
+	Phase     string `json:"phase,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	Note      string `json:"note,omitempty"`
+}
+
+func newJobJSON(job *jobs.Job) jobJSON {
+	shown := jobJSON{
+		ID: job.ID, State: job.State, Env: job.Env, Command: job.Call.Command, Requester: job.Requester.ID, Reason: job.Reason,
+		Unreviewed: job.Unreviewed(), Held: job.Held, Outcome: job.Outcome, CreatedAt: job.CreatedAt.UTC(), FinishedAt: job.FinishedAt.UTC(),
+	}
+	if plan := job.Plan; plan != nil {
+		shown.Target, shown.Risk, shown.PlanHash, shown.Changes = plan.Target.String(), plan.Risk, plan.Hash(), plan.Changes
+	}
+	for _, approval := range job.Approvals {
+		shown.Approvers = append(shown.Approvers, approval.By.ID)
+	}
+	for _, run := range job.Steps {
+		shown.Steps = append(shown.Steps, stepJSON{run.Title, string(run.Progress.Phase), run.Receipt, run.Progress.Note})
+	}
+	return shown
+}
+
+type freezeJSON struct {
+	freeze.Freeze
+	InForce bool `json:"in_force"`
+}
+
+type resultJSON struct {
+	Result string `json:"result"`
+}
+
+func (s Session) printJSON(words []string, reply commands.Reply) error {
+	out := json.NewEncoder(s.Out)
+	out.SetIndent("", "  ")
+	switch words[0] + " " + words[1] {
+	case "job show":
+		return out.Encode(newJobJSON(reply.Job))
+	case "job list":
+		listed := []jobJSON{}
+		for _, job := range reply.Jobs {
+			listed = append(listed, newJobJSON(job))
+		}
+		return out.Encode(listed)
+	case "freeze list":
+		listed := []freezeJSON{}
+		for _, each := range reply.Freezes {
+			listed = append(listed, freezeJSON{each, each.Covers(s.Service.Now())})
+		}
+		return out.Encode(listed)
+	default:
+		return out.Encode(resultJSON{strings.Join(reply.Doc.Text, " ")})
+	}
+}
