@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"strings"
 
 	"example.com/belay/internal/app"
@@ -13,6 +12,7 @@ import (
 	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/commands"
 	"example.com/belay/internal/store"
+	"example.com/belay/internal/terminal"
 )
 
 type auditCommand struct {
@@ -25,12 +25,8 @@ type auditCommand struct {
 
 // byTerminal begins an entry about what the person at the terminal does.
 func byTerminal(p *app.Process, command string) audit.Entry {
-	name := fmt.Sprint("uid ", os.Getuid())
-	if account, err := user.Current(); err == nil {
-		name = account.Username
-	}
-	host, _ := os.Hostname() // the account alone will do
-	return audit.Entry{Time: p.Now(), Actor: "terminal", ActorName: name + "@" + host, Channel: "terminal", Command: command}
+	by := terminal.Actor()
+	return audit.Entry{Time: p.Now(), Actor: by.ID, ActorName: by.Name, Channel: by.Channel, Command: command}
 }
 
 type verifyCommand struct {

@@ -50,15 +50,15 @@ func TestAuditListTakesFiltersAsPeopleTypeThem(t *testing.T) {
 		"--resource MIG/web":                    "2 1",
 		"--outcome Canceled --job AAAAAAAA":     "2",
 		"--since 2 days ago":                    "3",
-		"--until 2020-03-01":                    "1",
-		"--until 2020-03-01 --tz europe/berlin": "",
-		"--since 2020-03-02 --until 2020-03-02": "2",
+		"--until 2020-03-01 --tz utc":           "1",
+		"--until 2020-03-01":                    "", // the viewer is in Berlin
+		"--since 2020-03-02 --until 2020-03-02": "2 1",
 	} {
 		if reply := r.Say(world.Viewer, "audit list "+flags); listed(reply) != want || !strings.Contains(reply, "newest first") {
 			t.Errorf("%s: want entries %q in\n%s", flags, want, reply)
 		}
 	}
-	contains(t, r.Say(world.Viewer, "audit list --since 2020-03-02 --tz Europe/Berlin"), "from Mon 2020-03-02 00:00:00 +01:00", "2020-03-02 00:30:00 CET · @lead")
+	contains(t, r.Say(world.Viewer, "audit list --since 2020-03-02"), "from Mon 2020-03-02 00:00:00 +01:00", "2020-03-02 00:30:00 CET · @lead")
 	for flags, want := range map[string]string{
 		"--since whenever":                      "--since",
 		"--since 2020-03-05 --until 2020-03-01": "must come before",
