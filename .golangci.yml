@@ -44,11 +44,16 @@ linters:
           files: ["**/internal/jobs/*.go", "!$test"]
           deny: *internal
           allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/freeze, example.com/belay/internal/calendar]
+        schedule:
+          list-mode: lax
+          files: ["**/internal/schedule/*.go", "!$test"]
+          deny: *internal
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/calendar, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/jobs]
         commands:
           list-mode: lax
           files: ["**/internal/commands/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/calendar, example.com/belay/internal/freeze, example.com/belay/internal/audit]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/calendar, example.com/belay/internal/freeze, example.com/belay/internal/audit, example.com/belay/internal/schedule]
         terminal:
           list-mode: lax
           files: ["**/internal/terminal/*.go", "!$test"]
@@ -60,6 +65,7 @@ linters:
           allow:
             - example.com/belay/internal/answer
             - example.com/belay/internal/secret
+            - example.com/belay/internal/calendar
             - example.com/belay/internal/cloud$
             - example.com/belay/internal/store$
             - example.com/belay/internal/policy

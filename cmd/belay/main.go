@@ -16,6 +16,7 @@ type commandLine struct {
 	app.ConfigFlag
 	Demo       demoCommand       `cmd:"" help:"Try Belay against a simulated Slack and cloud. It needs no accounts and saves nothing."`
 	DemoWorker demoWorkerCommand `cmd:"" hidden:""`
+	Schedule   scheduleCommand   `cmd:"" help:"Try out the times of a schedule."`
 	Audit      auditCommand      `cmd:"" help:"Work with the audit trail."`
 	Check      checkCommand      `cmd:"" help:"Validate the config offline, and explain what it makes of a user's command."`
 	Job        jobCommand        `cmd:"" help:"Look at jobs and stop them, without Slack."`

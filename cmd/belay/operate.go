@@ -27,10 +27,11 @@ func (f terminalFlags) run(ctx context.Context, config app.ConfigFlag, flags map
 }
 
 type jobCommand struct {
-	List    jobListCommand    `cmd:"" help:"List jobs: emergencies to review, then open ones, then the rest."`
-	Show    jobShowCommand    `cmd:"" help:"Show a job."`
-	Cancel  jobCancelCommand  `cmd:"" help:"Stop a job."`
-	Resolve jobResolveCommand `cmd:"" help:"Record what you found of a job whose outcome is unknown."`
+	List     jobListCommand     `cmd:"" help:"List jobs: emergencies to review, then open ones, then the rest."`
+	Show     jobShowCommand     `cmd:"" help:"Show a job."`
+	Cancel   jobCancelCommand   `cmd:"" help:"Stop a job."`
+	Continue jobContinueCommand `cmd:"" help:"Tell a job that the work it waits for is done."`
+	Resolve  jobResolveCommand  `cmd:"" help:"Record what you found of a job whose outcome is unknown."`
 }
 
 type jobListCommand struct {
@@ -58,6 +59,15 @@ type jobCancelCommand struct {
 
 func (c jobCancelCommand) Run(ctx context.Context, config app.ConfigFlag) error {
 	return c.run(ctx, config, map[string]string{"reason": c.Reason}, "job", "cancel", c.ID)
+}
+
+type jobContinueCommand struct {
+	jobShowCommand
+	Host string `help:"Go on only if this is the host that it waits for."`
+}
+
+func (c jobContinueCommand) Run(ctx context.Context, config app.ConfigFlag) error {
+	return c.run(ctx, config, map[string]string{"host": c.Host}, "job", "continue", c.ID)
 }
 
 type jobResolveCommand struct {

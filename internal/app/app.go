@@ -26,7 +26,7 @@ type Process struct {
 
 // Open loads a config file and prepares the store.
 func Open(configPath string, log *slog.Logger, now func() time.Time) (*Process, error) {
-	loaded, err := config.Load(configPath, Catalogue().Names())
+	loaded, err := config.Load(configPath, Catalogue())
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func (f ConfigFlag) Check() (policy.Policy, error) {
 	if f.Config == "" {
 		return nil, errNoConfig
 	}
-	loaded, err := config.Load(f.Config, Catalogue().Names())
+	loaded, err := config.Load(f.Config, Catalogue())
 	if err != nil {
 		return nil, err
 	}

@@ -9,12 +9,15 @@ import (
 	"example.com/belay/internal/chat"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/schedule"
 )
 
 // A Worker runs jobs and keeps their messages up to date.
 type Worker struct {
-	Jobs     *jobs.Worker
-	Delivery *chat.Delivery
+	Jobs       *jobs.Worker
+	Delivery   *chat.Delivery
+	Schedules  *schedule.Book
+	Configured []schedule.Definition // the config's schedules
 }
 
 // NewWorker loads every cloud's credentials, so that a bad one stops start-up and not a job at night.
@@ -42,7 +45,10 @@ func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
 	if deps.Directory, err = chat.NewDirectory(p.config.Slack, p.Store, p.Log, p.Now); err != nil {
 		return nil, p.config.Locate(err)
 	}
-	return &Worker{Jobs: jobs.NewWorker(deps, p.config.Limits.Jobs, clients, chat.NewResponder(p.config.Slack), uploader), Delivery: delivery}, nil
+	return &Worker{
+		Jobs: jobs.NewWorker(deps, p.config.Limits.Jobs, clients, chat.NewResponder(p.config.Slack), uploader), Delivery: delivery,
+		Schedules: schedule.NewBook(jobs.NewService(deps, p.config.Limits.Jobs)), Configured: p.config.Schedules,
+	}, nil
 }
 
 // RunWorker works until ctx ends, then gives its jobs back. An empty opsAddr serves no probes.
@@ -56,6 +62,10 @@ func (p *Process) RunWorker(ctx context.Context, opsAddr string) error {
 	group.Go(func() error { return worker.Jobs.Run(ctx) })
 	group.Go(func() error {
 		worker.Delivery.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		worker.Schedules.Run(ctx, worker.Configured)
 		return nil
 	})
 	group.Go(func() error { return p.serveOps(ctx, opsAddr) })

@@ -125,7 +125,7 @@ func (m *jobMessage) show(ctx context.Context, message view.Message) error {
 	if err != nil {
 		return err
 	}
-	m.Digest, m.State, m.ShownAt, m.Failures = digest, m.job.State, m.now(), 0
+	m.Digest, m.State, m.ShownAt, m.Failures = digest, m.job.Stage(), m.now(), 0
 	return m.save(ctx)
 }
 
@@ -145,7 +145,7 @@ func (m *jobMessage) post(ctx context.Context, message view.Message) (err error)
 }
 
 func (m *jobMessage) edit(ctx context.Context, message view.Message) error {
-	if m.State == m.job.State && !m.job.Urgent() {
+	if m.State == m.job.Stage() && !m.job.Urgent() {
 		if wait := m.ShownAt.Add(progressGap).Sub(m.now()); wait > 0 {
 			return throttled{wait: wait, progressOnly: true}
 		}

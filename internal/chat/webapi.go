@@ -85,7 +85,7 @@ func content(message view.Message) slack.MsgOption {
 }
 
 func metadata(job *jobs.Job) slack.MsgOption {
-	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: jobEvent, EventPayload: map[string]any{"job": job.ID, "state": job.State}})
+	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: jobEvent, EventPayload: map[string]any{"job": job.ID, "state": job.Stage()}})
 }
 
 // post sends a message. before runs once the budget allows the call, and can stop it.

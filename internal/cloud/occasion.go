@@ -8,8 +8,17 @@ type Occasion struct {
 	// Seed is the id of the job, or of the first job if this is a retry. Generated values derive from it.
 	Seed   string `kong:"-" json:"-"`
 	Reason string `kong:"-" json:"-"`
+	// Restoring is set for the second half of a timed change. Nobody reads its plan, and a Transient error has it planned again until it can be.
+	Restoring bool    `kong:"-" json:"-"`
+	Earlier   Earlier `kong:"-" json:"-"`
 	// Recall returns what an earlier job's step remembered under a key, or "".
 	Recall func(ctx context.Context, key string) (string, error) `kong:"-" json:"-"`
+}
+
+// Earlier tells a retry how far the jobs before it had come, by Step.Section.
+type Earlier struct {
+	Finished []string `json:"finished,omitempty"`
+	Begun    []string `json:"begun,omitempty"` // left part of the way, and not taken back
 }
 
 func (o *Occasion) setOccasion(to Occasion) { *o = to }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"example.com/belay/internal/answer"
 )
@@ -81,6 +82,14 @@ type Terms struct {
 	Harm    Harm          `json:"harm,omitempty"`
 	Locks   []string      `json:"locks,omitempty"` // needed besides the target's own
 	Steps   []Step        `json:"steps,omitempty"`
+	Then    *Restoration  `json:"then,omitempty"` // set by the job engine, for a timed change
+}
+
+// A Restoration is the second half of a timed change.
+type Restoration struct {
+	After time.Duration `json:"after"` // from the start of the first
+	Call  Call          `json:"call"`
+	Risk  Risk          `json:"risk"`
 }
 
 // A Target is the resource that a plan changes.

@@ -27,7 +27,25 @@ type Step struct {
 	OnCancel *Step `json:"on_cancel,omitempty"`
 	// Unwinds runs the job's OnCancel steps also if this step is refused or runs out of time. The job then fails.
 	Unwinds bool `json:"unwinds,omitempty"`
+	// Commits ends the taking back: once this step has begun, no earlier step's OnCancel runs.
+	Commits bool `json:"commits,omitempty"`
+	// Section names the part of a long job that the step belongs to, such as one host. People see a line for each,
+	// and a retry inherits no such step: its plan is told of the sections instead, by Occasion.Earlier.
+	Section string `json:"section,omitempty"`
+	Gate    Gate   `json:"gate,omitempty"`
 }
+
+// A Gate is where a long job stops between its steps.
+type Gate string
+
+// The gates.
+const (
+	// PolicyGate ends the job before this step if a freeze has begun or its window has closed.
+	PolicyGate Gate = "policy"
+	// PersonGate makes a step that only waits, until a person continues the job or, if it has an Op, that is Done.
+	// A zero Timeout lets it wait for ever.
+	PersonGate Gate = "person"
+)
 
 // Resend says what may be done about a call that may or may not have reached the cloud.
 type Resend string

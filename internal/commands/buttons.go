@@ -11,7 +11,7 @@ import (
 type Click struct {
 	Button   string // its action id
 	Job      string
-	PlanHash string // of the plan that the message showed
+	PlanHash string // of the plan that the message showed; for Continue, the section that it showed waiting
 	// Asked is set once a Prompt has been answered with Reason, or could not be shown.
 	Asked  bool
 	Reason string
@@ -46,6 +46,8 @@ func (r *Runner) Press(ctx context.Context, origin Origin, click Click) Reply {
 			return Reply{}, r.service.Reject(ctx, origin.Actor, ref, click.PlanHash, click.Reason)
 		case "emergency":
 			return Reply{}, r.service.BreakGlass(ctx, origin.Actor, ref, click.PlanHash, click.Reason)
+		case "continue":
+			return Reply{}, r.service.Continue(ctx, origin.Actor, ref, click.PlanHash)
 		case "review":
 			return Reply{}, r.service.Review(ctx, origin.Actor, ref, "")
 		case "cancel":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -59,27 +60,35 @@ func parseCloud(catalogue cloud.Catalogue, words []word) (*cloudCommand, error) 
 	return command, grammar.parse(words[2:])
 }
 
-// ParseRequest reads a typed read or change, for whoever has no Runner.
-func ParseRequest(catalogue cloud.Catalogue, origin Origin, typed string) (jobs.Request, error) {
+func parseTyped(catalogue cloud.Catalogue, typed string) (*cloudCommand, error) {
 	words, err := split(typed)
 	if err != nil {
-		return jobs.Request{}, err
+		return nil, err
 	}
-	command, err := parseCloud(catalogue, words)
+	return parseCloud(catalogue, words)
+}
+
+// ParseRequest reads a typed read or change, for whoever has no Runner.
+func ParseRequest(catalogue cloud.Catalogue, origin Origin, typed string, now time.Time) (jobs.Request, error) {
+	command, err := parseTyped(catalogue, typed)
 	if err != nil {
 		return jobs.Request{}, err
 	}
-	return command.request(origin), nil
+	return command.request(origin, now)
 }
 
-func (c *cloudCommand) request(origin Origin) jobs.Request {
+func (c *cloudCommand) request(origin Origin, now time.Time) (jobs.Request, error) {
 	request := c.flags.request(origin)
 	request.Env, request.Call = string(c.flags.Env), *cloud.NewCall(c.kind, c.verb.Name, c.args)
-	return request
+	err := c.flags.addTo(&request, origin, now)
+	return request, err
 }
 
 func (r *Runner) runCloud(ctx context.Context, origin Origin, c *cloudCommand) (Reply, error) {
-	request := c.request(origin)
+	request, err := c.request(origin, r.service.Now())
+	if err != nil {
+		return Reply{}, err
+	}
 	if c.verb.Read != nil || c.flags.DryRun {
 		return r.ask(ctx, jobs.Question{Request: request, Page: int(c.flags.Page), Share: c.flags.Share})
 	}
@@ -98,5 +107,7 @@ func (r *Runner) ask(ctx context.Context, question jobs.Question) (Reply, error)
 }
 
 func accepted(job *jobs.Job) Reply {
-	return say("Accepted as job %s: %s in %s. Its plan will appear in the channel.", job.ID, job.Call.Command, job.Env)
+	reply := say("Accepted as job %s: %s in %s. Its plan will appear in the channel.", job.ID, job.Call.Command, job.Env)
+	reply.Doc.Text = append(reply.Doc.Text, timing(job)...)
+	return reply
 }

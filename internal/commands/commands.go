@@ -18,6 +18,7 @@ import (
 	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
+	"example.com/belay/internal/schedule"
 )
 
 // An Origin is who gave a command, and how to reach them later.
@@ -46,6 +47,7 @@ type Reply struct {
 // A Runner carries out commands.
 type Runner struct {
 	service   *jobs.Service
+	schedules *schedule.Book
 	log       *slog.Logger
 	catalogue cloud.Catalogue
 	kinds     []kind
@@ -60,6 +62,8 @@ type verb struct {
 	name, help string // a kind that is a command by itself has one verb, with no name
 	examples   []string
 	risk       cloud.Risk
+	// takesCommand is set if a cloud command follows its own arguments, after "--".
+	takesCommand bool
 	// prepare returns a grammar, and the function that acts on what it has parsed.
 	prepare func() (grammar, action)
 }
@@ -76,7 +80,7 @@ func own[A comparable](name, help, example string, run func(context.Context, Ori
 
 // NewRunner returns a Runner for every verb in the catalogue.
 func NewRunner(service *jobs.Service, catalogue cloud.Catalogue, log *slog.Logger) *Runner {
-	return (&Runner{service: service, log: log}).withKinds(catalogue)
+	return (&Runner{service: service, schedules: schedule.NewBook(service), log: log}).withKinds(catalogue)
 }
 
 func (r *Runner) withKinds(catalogue cloud.Catalogue) *Runner {
@@ -84,7 +88,7 @@ func (r *Runner) withKinds(catalogue cloud.Catalogue) *Runner {
 	for _, resource := range catalogue {
 		r.kinds = append(r.kinds, r.cloudKind(resource))
 	}
-	r.kinds = append(r.kinds, r.jobKind(), r.freezeKind(), r.auditKind(), r.whoamiKind())
+	r.kinds = append(r.kinds, r.jobKind(), r.scheduleKind(), r.freezeKind(), r.auditKind(), r.whoamiKind())
 	return r
 }
 
@@ -153,7 +157,7 @@ func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 
 	grammar, act := v.prepare()
 	if !wantsHelp {
-		err = grammar.parse(words)
+		err = r.parseArguments(v, grammar, words)
 	}
 	switch {
 	case wantsHelp || errors.Is(err, errWantsHelp):
@@ -162,6 +166,25 @@ func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 		return nil, mistake(err, k.spell(v, v.examples[0]), "help "+k.spell(v, ""))
 	}
 	return act, answer.Doc{}
+}
+
+func (r *Runner) parseArguments(v verb, g grammar, words []word) error {
+	if !v.takesCommand {
+		return g.parse(words)
+	}
+	i := slices.IndexFunc(words, func(w word) bool { return !w.quoted && strings.Trim(w.text, dashes) == "" })
+	if i < 0 {
+		if slices.ContainsFunc(words, func(w word) bool { return isFlag(w) && isHelp(w) }) {
+			return errWantsHelp
+		}
+		return errors.New("the command to run is missing: put it last, after --")
+	}
+	command, err := parseCloud(r.catalogue, words[i+1:])
+	if err == nil {
+		err = g.parse(words[:i])
+	}
+	g.parser.Model.Target.Addr().Interface().(interface{ setCommand(*cloudCommand) }).setCommand(command)
+	return err
 }
 
 func isHelp(w word) bool {

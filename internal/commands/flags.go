@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"example.com/belay/internal/answer"
-	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
 )
@@ -39,26 +37,6 @@ type listFlags struct {
 	pageFlag
 }
 
-type zoneFlag struct {
-	TZ calendar.Zone `name:"tz" help:"The time zone of the times that you give, if not your own in Slack."`
-}
-
-func (f zoneFlag) zone(origin Origin) calendar.Zone {
-	return cmp.Or(f.TZ, calendar.Zone(origin.Actor.TimeZone))
-}
-
-// future reads the value of a flag that names a time to come. No value is the zero time.
-func (f zoneFlag) future(flag, text string, origin Origin, now time.Time) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	at, err := calendar.Future(text, now, f.zone(origin).Location())
-	if err != nil {
-		return at, slip{fmt.Errorf("--%s: %w", flag, err)}
-	}
-	return at, nil
-}
-
 type reasonFlag struct {
 	Reason reason `prose:"" help:"Why, for the approvers and the audit trail."`
 }
@@ -72,6 +50,7 @@ type jobFlags struct {
 
 type changeFlags struct {
 	jobFlags
+	timingFlags
 	DryRun bool `name:"dry-run" help:"Show the plan and change nothing."`
 	listFlags
 }

@@ -32,6 +32,11 @@ type retryArgs struct {
 	jobFlags
 }
 
+type continueArgs struct {
+	jobArgs
+	Host string `help:"Go on only if this is the host that it waits for."`
+}
+
 type explainedArgs struct {
 	jobArgs
 	Reason reason `prose:"" required:"" help:"Why, for the audit trail."`
@@ -50,6 +55,7 @@ func (r *Runner) jobKind() kind {
 		own("cancel", "Stop a job, and say what it had applied.", "k7m2xq4d", r.cancel),
 		own("retry", "Try again, for the same absolute goal, as a new job.", "k7m2xq4d", r.retry),
 		own("undo", "Take back what a job did, as a new job.", "k7m2xq4d", r.undo),
+		own("continue", "Tell a job that the work it waits for is done.", "k7m2xq4d", r.continueJob),
 		own("reject", "Say no to a job that awaits approval.", `k7m2xq4d --reason "not during the sale"`, r.reject),
 		own("emergency", "Let a waiting job pass approvals, freezes and windows.", `k7m2xq4d --reason "INC-311: checkout is down"`, r.emergency),
 		own("review", "Sign off someone else's emergency.", "k7m2xq4d", r.review),
@@ -61,7 +67,7 @@ func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (R
 	found, err := r.service.List(ctx, origin.Actor, string(args.Env), args.Page.span())
 	doc := answer.Doc{Title: "Jobs, open ones first"}
 	for _, job := range found {
-		details := []string{job.State.Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
+		details := []string{job.Stage().Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
 		if job.Unreviewed() {
 			details = append([]string{"unreviewed emergency"}, details...)
 		}
@@ -99,7 +105,14 @@ func (r *Runner) undo(ctx context.Context, origin Origin, args retryArgs) (Reply
 	if err != nil {
 		return Reply{}, err
 	}
+	if job.Restores() {
+		return say("Job %s, which was to restore it later, does so now.", job.ID), nil
+	}
 	return accepted(job), nil
+}
+
+func (r *Runner) continueJob(ctx context.Context, origin Origin, args continueArgs) (Reply, error) {
+	return say("Job %s goes on.", args.ID), r.service.Continue(ctx, origin.Actor, args.ref(), args.Host)
 }
 
 func (r *Runner) reject(ctx context.Context, origin Origin, args explainedArgs) (Reply, error) {

@@ -97,7 +97,7 @@ func TestMistakeGivesCauseNearestMatchAndExample(t *testing.T) {
 		"mig resize web 4 --dry-run false":                      "no place for “false”",
 		"mig resize web 4 --timeout 10":                         "like 45s",
 		"mig resize web 4 --timeout 999h":                       "the limit is 168 h",
-		"mig resize web 4 --at 02:00":                           "no flag --at",
+		"mig resize web 4 --when 02:00":                         "no flag --when",
 		"mig resize we_b 4":                                     "not a name in GCE",
 		"mig show web --zone europe-west1":                      "not a zone",
 		"mig show us-east1-b/web --zone us-west1-a":             "name says us-east1-b but a flag says us-west1-a",

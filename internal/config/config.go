@@ -17,12 +17,15 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/belay/internal/chat"
+	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/cloud/cloudstack"
 	"example.com/belay/internal/cloud/decort"
 	"example.com/belay/internal/cloud/gce"
+	"example.com/belay/internal/commands"
 	"example.com/belay/internal/freeze"
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/policy"
+	"example.com/belay/internal/schedule"
 	"example.com/belay/internal/secret"
 	"example.com/belay/internal/store"
 )
@@ -35,8 +38,9 @@ type Config struct {
 	Limits       Limits                 `yaml:"limits"`
 	Environments map[string]Environment `yaml:"environments" required:""`
 
-	Hash   string `yaml:"-"` // SHA-256 of the file as it was saved
-	source *source
+	Hash      string                `yaml:"-"` // SHA-256 of the file as it was saved
+	Schedules []schedule.Definition `yaml:"-"` // of every environment
+	source    *source
 }
 
 // Limits is the limits section.
@@ -49,13 +53,14 @@ type Limits struct {
 type Environment struct {
 	Policy     policy.Config      `yaml:",inline"`
 	When       freeze.Config      `yaml:",inline"`
+	Schedules  []schedule.Config  `yaml:"schedules"`
 	GCE        *gce.Config        `yaml:"gce"`
 	CloudStack *cloudstack.Config `yaml:"cloudstack"`
 	DECORT     *decort.Config     `yaml:"decort"`
 }
 
-// Load reads a file, given the kinds of resource that exist. Its error has a line for each fault: "FILE:LINE: KEY: cause".
-func Load(path string, kinds []string) (*Config, error) {
+// Load reads a file, given what Belay can do. Its error has a line for each fault: "FILE:LINE: KEY: cause".
+func Load(path string, catalogue cloud.Catalogue) (*Config, error) {
 	saved, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -79,7 +84,8 @@ func Load(path string, kinds []string) (*Config, error) {
 	if err := yaml.UnmarshalWithOptions(text, config, yaml.AllowDuplicateMapKey()); err != nil {
 		return nil, config.source.yamlError(err)
 	}
-	config.checkEnvironments(kinds)
+	config.checkEnvironments(catalogue.Names())
+	config.readSchedules(catalogue)
 	return config, config.source.err()
 }
 
@@ -92,6 +98,9 @@ func (c *Config) checkEnvironments(kinds []string) {
 		if !policy.EnvironmentName.MatchString(name) {
 			c.source.fault(key, "a name has up to 40 lower-case letters, digits, dots, hyphens and underscores")
 		}
+		if when := c.Environments[name].When; when.DisruptiveOnlyInWindows && len(when.Windows) == 0 {
+			c.source.fault(key+".disruptive_only_in_windows", "there are no windows, so no disruptive change could ever start")
+		}
 		faults := c.Environments[name].Policy.Faults()
 		for _, within := range slices.Sorted(maps.Keys(faults)) {
 			c.source.fault(key+"."+within, faults[within])
@@ -100,6 +109,23 @@ func (c *Config) checkEnvironments(kinds []string) {
 			if !slices.ContainsFunc(kinds, pattern.MatchesKind) {
 				c.source.fault(fmt.Sprintf("%s.protect[%d]", key, i), fmt.Sprintf("%q protects nothing, since the kinds are %s", pattern, strings.Join(kinds, ", ")))
 			}
+		}
+	}
+}
+
+func (c *Config) readSchedules(catalogue cloud.Catalogue) {
+	for _, name := range c.EnvironmentNames() {
+		env := c.Environments[name]
+		for i, configured := range env.Schedules {
+			key := fmt.Sprintf("environments.%s.schedules[%d]", name, i)
+			if slices.ContainsFunc(env.Schedules[:i], func(earlier schedule.Config) bool { return earlier.Name == configured.Name }) {
+				c.source.fault(key, "an earlier schedule is also called "+string(configured.Name))
+			}
+			definition, err := commands.ParseSchedule(catalogue, name, env.Policy.Channels[0], configured)
+			if err != nil {
+				c.source.fault(key+".command", err.Error())
+			}
+			c.Schedules = append(c.Schedules, definition)
 		}
 	}
 }

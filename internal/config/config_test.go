@@ -50,7 +50,7 @@ func save(t *testing.T, text string) string {
 
 func load(t *testing.T, text string) (*config.Config, error) {
 	t.Helper()
-	return config.Load(save(t, text), []string{"mig"})
+	return config.Load(save(t, text), app.Catalogue()[:1])
 }
 
 func TestFileAsPeopleSaveItLoadsTheSame(t *testing.T) {

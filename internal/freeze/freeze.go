@@ -14,7 +14,10 @@ import (
 
 // Config is the part of an environment that says when.
 type Config struct {
-	Freezes []Recurring `yaml:"freezes"`
+	Freezes []Recurring     `yaml:"freezes"`
+	Windows []calendar.Span `yaml:"windows"`
+	// DisruptiveOnlyInWindows holds disruptive and destructive changes outside them.
+	DisruptiveOnlyInWindows bool `yaml:"disruptive_only_in_windows"`
 }
 
 // A Recurring freeze comes from the config.

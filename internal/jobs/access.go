@@ -13,9 +13,9 @@ import (
 	"example.com/belay/internal/store"
 )
 
-// guard runs a call within the person's rate limit, and audits it if it is refused.
+// Guard runs a call within the person's rate limit, and audits it if it is refused.
 // The call adds to the entry what it learns, such as the environment.
-func (s *Service) guard(ctx context.Context, by Actor, command string, call func(refusal *audit.Entry) error) error {
+func (s *Service) Guard(ctx context.Context, by Actor, command string, call func(refusal *audit.Entry) error) error {
 	entry := audit.Entry{Event: "refused", Actor: by.ID, ActorName: by.Name, Channel: by.Channel, Command: command}
 	wait, err := s.Store.Spend(ctx, store.Budget{Name: "commands:" + by.ID, Limit: s.commandsPerMinute, Window: time.Minute}, s.Now())
 	if err != nil {
@@ -57,15 +57,21 @@ func (s *Service) Authorise(ctx context.Context, by Actor, envName string, role 
 	return env, env.Require(by.ID, role)
 }
 
-// authorise returns the environment in which a read or a change may run.
-func (s *Service) authorise(ctx context.Context, request Request, refusal *audit.Entry) (string, error) {
+// authorise returns a read or a change as it may run: with its environment, and the time of its window.
+func (s *Service) authorise(ctx context.Context, request Request, refusal *audit.Entry) (Request, error) {
 	env, err := s.PolicyFor(ctx, request.Requester).One(request.Requester.Channel, request.Env)
 	if err != nil {
-		return "", err
+		return request, err
 	}
-	refusal.Env, refusal.Reason = env.Name, request.Reason
+	request.Env, refusal.Env, refusal.Reason = env.Name, env.Name, request.Reason
 	kind, verb, _ := s.Catalogue.Find(request.Call.Kind, request.Call.Verb)
-	return env.Name, MayAsk(env, kind, verb, request)
+	if err := MayAsk(env, kind, verb, request); err != nil || !request.NextWindow {
+		return request, err
+	}
+	if request.At = s.Freezes.NextWindow(env.Name, s.Now()); request.At.IsZero() {
+		return request, policy.Refusef("%s has no maintenance windows in Belay's config. Give --at a time.", env.Name)
+	}
+	return request, nil
 }
 
 // MayAsk refuses a read or a change that may not even be planned.
@@ -81,6 +87,9 @@ func MayAsk(env policy.Environment, kind cloud.Kind, verb cloud.Verb, request Re
 }
 
 func mayRequest(env policy.Environment, request Request) error {
+	if request.Emergency && (request.NextWindow || !request.At.IsZero()) {
+		return policy.Refusef("An emergency is now, so it takes no --at or --in.")
+	}
 	if request.Emergency {
 		return mayBreakGlass(env, request.Requester, request.Reason)
 	}
@@ -93,7 +102,7 @@ type Ref struct{ ID, Env string }
 // withJob guards a call about one job, which the person must at least be allowed to view from where they are.
 func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref, call func(*Job, policy.Environment) error) error {
 	id := ref.ID
-	return s.guard(ctx, by, command+" "+id, func(refusal *audit.Entry) error {
+	return s.Guard(ctx, by, command+" "+id, func(refusal *audit.Entry) error {
 		job, err := load(ctx, s.records, id)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
@@ -106,7 +115,7 @@ func (s *Service) withJob(ctx context.Context, by Actor, command string, ref Ref
 		}
 		refusal.Env, refusal.Job, refusal.State = job.Env, job.ID, string(job.State)
 
-		rules := s.PolicyFor(ctx, by)
+		rules := s.PolicyFor(ctx, by, job.Requester.ID)
 		env, err := rules.Find(s.governing(job))
 		if !by.Clicked {
 			env, err = rules.One(by.Channel, s.governing(job))
@@ -140,15 +149,15 @@ func (s *Service) governing(job *Job) string {
 }
 
 func ownerOrAdmin(job *Job, env policy.Environment, by Actor) error {
-	if by.ID == job.Requester.ID || env.Grants(by.ID, policy.Admin) {
+	if env.Includes([]policy.MemberID{policy.MemberID(job.Requester.ID)}, by.ID) || env.Grants(by.ID, policy.Admin) {
 		return nil
 	}
 	return policy.Refusef("Job %s belongs to %s. Only they or an admin of %s can do that; an operator can send a new command, with --supersede to take over.",
 		job.ID, job.Requester, env.Name)
 }
 
-// viewable returns the environments of the channel, or the one named, that a person may view.
-func (s *Service) viewable(ctx context.Context, by Actor, envName string, refusal *audit.Entry) (policy.Policy, error) {
+// Viewable returns the environments of the channel, or the one named, that a person may view.
+func (s *Service) Viewable(ctx context.Context, by Actor, envName string, refusal *audit.Entry) (policy.Policy, error) {
 	here, err := s.PolicyFor(ctx, by).In(by.Channel, envName)
 	if err != nil {
 		return nil, err

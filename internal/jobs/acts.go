@@ -17,9 +17,12 @@ func (j *Job) approve(now time.Time, by Actor, planHash string) error {
 		return err
 	}
 	j.Approvals = append(j.Approvals, Act{By: by, At: now})
-	if by.ID == j.Requester.ID {
+	switch {
+	case j.Needs.OnlyConfirmation:
+		j.acted(now, by, "confirmed", j.Doubt)
+	case by.ID == j.Requester.ID:
 		j.acted(now, by, "self_approved", "they approved their own request, as self_approve allows")
-	} else {
+	default:
 		j.acted(now, by, "approved", "")
 	}
 	return nil
@@ -54,7 +57,7 @@ func (j *Job) openToVotes(now time.Time, planHash string) error {
 		return j.stalePlan()
 	case j.State != AwaitingApproval || j.approved():
 		return policy.Refusef("Job %s already has the approvals it needs. To stop it, cancel it.", j.ID)
-	case !now.Before(j.ExpiresAt):
+	case !now.Before(j.ExpiresAt) && !j.Restores():
 		return policy.Refusef("The time to approve job %s has run out.", j.ID)
 	}
 	return nil

@@ -38,7 +38,7 @@ func (d Deps) Announce(write *store.Write, bulletins ...Bulletin) {
 
 // Bulletins returns up to limit whose turn has come, oldest first. One that fails its seal is dropped.
 func (f Feed) Bulletins(ctx context.Context, now time.Time, limit int64) (due []Bulletin, err error) {
-	all, err := f.store.Redis.ZRangeByScore(ctx, bulletinKey, &redis.ZRangeBy{Min: "-inf", Max: store.Millis(now), Count: limit}).Result()
+	all, err := f.store.Due(ctx, bulletinKey, now, limit)
 	for _, sealed := range all {
 		b := Bulletin{sealed: sealed}
 		if encoded, err := f.store.Unseal(ctx, bulletinKey, []byte(sealed)); err == nil && json.Unmarshal(encoded, &b) == nil {

@@ -14,7 +14,7 @@ import (
 // adopt takes a plan and what it needs, drops the consent that no longer counts, and reports whether the plan is the same as before.
 func (j *Job) adopt(now time.Time, plan cloud.Plan, c clearance) (unchanged bool) {
 	previous := j.Plan
-	j.Plan, j.Needs, j.Behind = &plan, c.needs, ""
+	j.Plan, j.Needs, j.Doubt, j.Behind = &plan, c.needs, c.doubt, ""
 	if j.State != Running {
 		j.recovered()
 	}
@@ -47,6 +47,10 @@ func (j *Job) adopt(now time.Time, plan cloud.Plan, c clearance) (unchanged bool
 func (j *Job) ask(now time.Time, hold string) {
 	j.Steps, j.Current, j.QueuedAt, j.Held = nil, 0, time.Time{}, hold
 	j.Round, j.ExpiresAt = j.Round+1, now.Add(j.Needs.ApprovalExpiry)
+	if !j.At.IsZero() && !j.Restores() && j.startBy().Before(j.ExpiresAt) {
+		j.ExpiresAt = j.startBy()
+	}
+	j.Early = now.Before(j.At)
 	j.enter(now, AwaitingApproval, strings.TrimSpace("needs "+answer.Count(j.Needs.Approvals, "approval")+". "+j.Needs.Shortfall()))
 	j.await(now)
 }
@@ -54,10 +58,13 @@ func (j *Job) ask(now time.Time, hold string) {
 // await sleeps until it is time to remind the approvers, which is with a quarter of the time left, and then until expiry.
 func (j *Job) await(now time.Time) {
 	remindAt := j.ExpiresAt.Add(-j.Needs.ApprovalExpiry / 4)
-	if j.Reminded = !now.Before(remindAt); j.Reminded {
-		j.Due = j.ExpiresAt
-	} else {
+	switch j.Reminded = !now.Before(remindAt); {
+	case !j.Reminded:
 		j.Due = remindAt
+	case j.Restores():
+		j.Due = time.Time{}
+	default:
+		j.Due = j.ExpiresAt
 	}
 }
 
@@ -77,8 +84,15 @@ func (j *Job) approved() bool { return j.InEmergency() || j.Missing() == 0 }
 func (j *Job) Missing() int { return j.Needs.Missing(j.approvers()) }
 
 // startBy counts from the last consent, not from whenever a worker saw it, so that an outage cannot revive an old decision.
+// A deferred job's counts from its time.
 func (j *Job) startBy() time.Time {
+	if !j.At.IsZero() {
+		return j.At.Add(j.Needs.StartWithin)
+	}
 	moments := []time.Time{j.CreatedAt}
+	if j.Run != nil {
+		moments[0] = j.Run.Due
+	}
 	for _, approval := range j.Approvals {
 		moments = append(moments, approval.At)
 	}

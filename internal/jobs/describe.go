@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/belay/internal/answer"
@@ -14,7 +15,7 @@ const DeletesShown = 10
 
 // summary is a plan in one line.
 func summary(plan cloud.Plan) string {
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps)+len(plan.Changes) == 0 {
 		return "nothing to change"
 	}
 	parts := []string{string(plan.Risk)}
@@ -23,6 +24,9 @@ func summary(plan cloud.Plan) string {
 	}
 	if len(plan.Deletes) > 0 {
 		parts = append(parts, "deletes "+answer.Some(plan.Deletes, DeletesShown))
+	}
+	if then := plan.Then; then != nil {
+		parts = append(parts, "then after "+answer.Duration(then.After)+" "+then.Call.Command)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -35,14 +39,24 @@ func (j *Job) Lineage() (links []string) {
 	if j.Undoes != nil {
 		links = append(links, "undo of job "+j.Undoes.Job)
 	}
+	if j.Run != nil {
+		links = append(links, "schedule "+j.Run.Schedule)
+	}
 	return links
+}
+
+func (j *Job) finishedSections() []string {
+	if finished := j.progressSoFar().Finished; len(finished) > 0 {
+		return []string{"Done: " + answer.Some(finished, DeletesShown) + "."}
+	}
+	return nil
 }
 
 // results joins what each step read back.
 func (j *Job) results() string {
-	var notes []string
+	notes := j.finishedSections()
 	for _, run := range j.Steps {
-		if run.Progress.Note != "" {
+		if run.Progress.Note != "" && run.Section == "" {
 			notes = append(notes, run.Progress.Note)
 		}
 	}
@@ -51,10 +65,10 @@ func (j *Job) results() string {
 
 // applied says what a job that stopped short had done to the cloud.
 func (j *Job) applied() string {
-	var sentences []string
+	sentences, finished := j.finishedSections(), j.progressSoFar().Finished
 	for _, run := range j.Steps {
 		switch {
-		case !run.Accepted:
+		case !run.Accepted, slices.Contains(finished, run.Section):
 		case run.Done():
 			sentences = append(sentences, fmt.Sprintf("Applied: “%s”.", run.Title))
 		case run.Progress.Phase == cloud.Failed:

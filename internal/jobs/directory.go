@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"example.com/belay/internal/policy"
@@ -20,21 +21,23 @@ const (
 	groupsAge = time.Minute
 )
 
+func isGroup(id string) bool { return policy.MemberID(id).IsGroup() }
+
 // rostered returns the policy with the members of its groups. Where nothing names a group, it asks for none.
-func (d Deps) rostered(ctx context.Context, maxAge time.Duration) policy.Policy {
-	if !d.Policy.UsesGroups() {
+func (d Deps) rostered(ctx context.Context, maxAge time.Duration, also ...string) policy.Policy {
+	if !d.Policy.UsesGroups() && !slices.ContainsFunc(also, isGroup) {
 		return d.Policy
 	}
 	groups, err := d.Directory.Groups(ctx, maxAge)
 	return d.Policy.With(policy.Roster{Groups: groups, Unknown: err})
 }
 
-// PolicyFor returns the policy as it applies to someone's command.
-func (d Deps) PolicyFor(ctx context.Context, by Actor) policy.Policy {
+// PolicyFor returns the policy as it applies to someone's command, which may also concern those ids.
+func (d Deps) PolicyFor(ctx context.Context, by Actor, also ...string) policy.Policy {
 	if by.Terminal {
 		return d.Policy.ForTerminal(by.ID, by.Channel)
 	}
-	return d.rostered(ctx, groupsAge)
+	return d.rostered(ctx, groupsAge, append(also, by.ID)...)
 }
 
 // Admit refuses an account that may hold no role, whatever the config says.
@@ -44,7 +47,7 @@ func (d Deps) Admit(ctx context.Context, by Actor) (policy.Person, error) {
 	switch {
 	case by.Outsider:
 		person.Barred = "people from other organisations"
-	case !by.Terminal:
+	case !by.Terminal && !isGroup(by.ID):
 		person, err = d.Directory.Person(ctx, by.ID, personAge)
 	}
 	if err == nil && person.Barred != "" {

@@ -30,7 +30,8 @@ func (j *Job) Unreviewed() bool { return j.Glass != nil && j.Glass.Review == nil
 
 // Blocked reports whether an emergency would let the job go on.
 func (j *Job) Blocked() bool {
-	return (j.State == AwaitingApproval || j.Held != "") && !j.State.Final() && !j.InEmergency() && j.Cancel == nil && j.Rejection == nil
+	return (j.State == AwaitingApproval || j.Held != "") && !j.State.Final() && !j.InEmergency() && j.Cancel == nil && j.Rejection == nil &&
+		!j.Early && j.Mandate == nil && !j.Restores()
 }
 
 // BreakGlass lets a job that waits for approval or for a freeze go ahead with the plan that has that hash.

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -15,13 +16,17 @@ const maxDetail = 2000
 func (j *Job) entry(now time.Time, actor Actor, event, detail string) audit.Entry {
 	entry := audit.Entry{
 		Time: now, Event: event, Actor: actor.ID, ActorName: actor.Name, Channel: actor.Channel,
-		Env: j.Env, Job: j.ID, State: string(j.State), Command: j.Call.Command, Reason: j.Reason, Detail: answer.Clip(detail, maxDetail),
+		Env: j.Env, Job: j.ID, State: string(j.Stage()), Command: j.Call.Command, Reason: j.Reason, Detail: answer.Clip(detail, maxDetail),
 	}
 	entry.Requester = j.Requester.idAndName()
 	if j.Plan != nil {
 		entry.Target, entry.Plan, entry.PlanHash = j.Plan.Target.String(), answer.Clip(summary(*j.Plan), maxDetail), j.Plan.Hash()
 	}
-	for _, approval := range j.Approvals {
+	approvals := j.Approvals
+	if j.Run != nil && j.Plan != nil && j.Run.Standing.covers(*j.Plan) {
+		approvals = slices.Concat(j.Run.Standing.Approvals, approvals)
+	}
+	for _, approval := range approvals {
 		entry.Approvers = append(entry.Approvers, approval.By.idAndName())
 	}
 	for _, run := range j.Steps {

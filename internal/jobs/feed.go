@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"example.com/belay/internal/store"
 )
 
@@ -19,14 +17,15 @@ var (
 
 // Urgent reports whether people are waiting to hear of the job's state, as opposed to its progress.
 func (j *Job) Urgent() bool {
-	return j.State == AwaitingApproval || j.Held != "" || j.State == NeedsAttention || j.State.Final()
+	return j.State == AwaitingApproval || j.Held != "" || j.AwaitsPerson() || j.State == NeedsAttention || j.State.Final()
 }
 
 func markChanged(write *store.Write, job *Job, now time.Time) {
 	switch {
+	case job.quiet():
 	case job.Urgent():
 		write.Do("ZADD", urgentKey, "NX", store.Millis(now), job.ID)
-	case job.Plan != nil || job.Trouble != "":
+	case job.Plan != nil || job.State == Waiting || job.Trouble != "":
 		write.Do("ZADD", progressKey, "NX", store.Millis(now), job.ID)
 	}
 }
@@ -42,9 +41,8 @@ func NewFeed(s *store.Store) Feed { return Feed{store: s, records: jobRecords(s)
 
 // Changed returns the ids of up to limit urgent jobs and then of up to limit others, longest waiting first.
 func (f Feed) Changed(ctx context.Context, now time.Time, limit int64) ([]string, error) {
-	due := &redis.ZRangeBy{Min: "-inf", Max: store.Millis(now), Count: limit}
 	pipe := f.store.Redis.Pipeline()
-	urgent, progress := pipe.ZRangeByScore(ctx, urgentKey, due), pipe.ZRangeByScore(ctx, progressKey, due)
+	urgent, progress := pipe.ZRangeArgs(ctx, store.DueRange(urgentKey, now, limit)), pipe.ZRangeArgs(ctx, store.DueRange(progressKey, now, limit))
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}

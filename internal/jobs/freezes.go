@@ -41,7 +41,7 @@ func (s *Service) EndFreeze(ctx context.Context, by Actor, envName, reason strin
 }
 
 func (s *Service) setFreeze(ctx context.Context, by Actor, command, envName, reason string, next func(env string, current *freeze.Freeze) (freeze.Freeze, error)) error {
-	return s.guard(ctx, by, command, func(refusal *audit.Entry) error {
+	return s.Guard(ctx, by, command, func(refusal *audit.Entry) error {
 		env, err := s.Authorise(ctx, by, envName, policy.Admin, refusal)
 		if err != nil {
 			return err
@@ -93,8 +93,8 @@ func (s *Service) Commit(ctx context.Context, what, lookUp string, write store.W
 
 // ListFreezes returns those in force in the environments that a person may view from a channel, and those to come.
 func (s *Service) ListFreezes(ctx context.Context, by Actor, envName string) (inForce, coming []freeze.Freeze, err error) {
-	err = s.guard(ctx, by, "freeze list", func(refusal *audit.Entry) error {
-		envs, err := s.viewable(ctx, by, envName, refusal)
+	err = s.Guard(ctx, by, "freeze list", func(refusal *audit.Entry) error {
+		envs, err := s.Viewable(ctx, by, envName, refusal)
 		for _, env := range envs {
 			freezes, err := s.Freezes.InForce(ctx, env.Name, s.Now())
 			if err != nil {

@@ -28,8 +28,8 @@ func (s *Service) Show(ctx context.Context, by Actor, ref Ref) (found *Job, err 
 // List returns the jobs that a person may view from a channel: emergencies to review, then open ones, then the rest, each newest first.
 // A job whose record cannot be read has only its ID and, as its Outcome, the cause.
 func (s *Service) List(ctx context.Context, by Actor, envName string, span Span) (jobs []*Job, err error) {
-	err = s.guard(ctx, by, "job list", func(refusal *audit.Entry) error {
-		envs, err := s.viewable(ctx, by, envName, refusal)
+	err = s.Guard(ctx, by, "job list", func(refusal *audit.Entry) error {
+		envs, err := s.Viewable(ctx, by, envName, refusal)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/belay/internal/audit"
+	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/policy"
 )
@@ -20,7 +21,7 @@ type State string
 const (
 	Planning         State = "planning"
 	AwaitingApproval State = "awaiting_approval"
-	Waiting          State = "waiting" // for its locks, or for a freeze to end
+	Waiting          State = "waiting" // for its time, its locks, or the end of a freeze
 	Running          State = "running"
 	NeedsAttention   State = "needs_attention" // the outcome is unknown, and a person must look
 	Succeeded        State = "succeeded"
@@ -84,6 +85,13 @@ type Request struct {
 	Timeout   time.Duration `json:"timeout,omitempty"` // for all steps together; zero leaves each its own
 	Supersede bool          `json:"supersede,omitempty"`
 	Emergency bool          `json:"emergency,omitempty"`
+
+	At         time.Time     `json:"at,omitzero"`    // when to start; zero is at once
+	NextWindow bool          `json:"-"`              // asks Submit to set At
+	Zone       calendar.Zone `json:"zone,omitempty"` // in which to show At
+	For        time.Duration `json:"for,omitempty"`  // after which to undo it; zero is never
+	Mandate    *Mandate      `json:"mandate,omitempty"`
+	Run        *Run          `json:"run,omitempty"`
 }
 
 // An Act is something a person did to a job. The bot records acts, and only a worker decides what follows.
@@ -103,11 +111,13 @@ type Resolution struct {
 type Job struct {
 	ID string `json:"id"`
 	Request
-	CreatedAt time.Time    `json:"created_at"`
-	RetryOf   string       `json:"retry_of,omitempty"`
-	Seed      string       `json:"seed,omitempty"`      // of a retry: the first job's id
-	Inherited []cloud.Step `json:"inherited,omitempty"` // steps that the retried job had finished
-	Undoes    *Reversal    `json:"undoes,omitempty"`
+	CreatedAt  time.Time     `json:"created_at"`
+	RetryOf    string        `json:"retry_of,omitempty"`
+	Seed       string        `json:"seed,omitempty"`      // of a retry: the first job's id
+	Inherited  []cloud.Step  `json:"inherited,omitempty"` // steps that the retried job had finished
+	Undoes     *Reversal     `json:"undoes,omitempty"`
+	Earlier    cloud.Earlier `json:"earlier,omitzero"`      // sections that the retried jobs had worked on
+	RestoredBy string        `json:"restored_by,omitempty"` // the second half of this timed change
 
 	State State     `json:"state"`
 	Due   time.Time `json:"due,omitzero"` // when a worker should next look; zero if only a person can move it
@@ -115,7 +125,9 @@ type Job struct {
 	Plan      *cloud.Plan     `json:"plan,omitempty"`
 	Replaced  *cloud.Plan     `json:"replaced,omitempty"` // the plan that live state overtook
 	Needs     policy.Decision `json:"needs,omitzero"`
+	Doubt     string          `json:"doubt,omitempty"`     // why it asks, though it was agreed or needs no approval
 	Round     int             `json:"round,omitempty"`     // how often it has asked for approval
+	Early     bool            `json:"early,omitempty"`     // this round began before the job was due
 	Reminded  bool            `json:"reminded,omitempty"`  // in this round
 	ExpiresAt time.Time       `json:"expires_at,omitzero"` // ends the wait for approvals, and then the wait to start
 
@@ -137,6 +149,8 @@ type Job struct {
 	Trouble     string `json:"trouble,omitempty"`      // the error that is being retried
 	Unwinding   string `json:"unwinding,omitempty"`    // why it will fail, once its cleanup steps have run
 
+	Alerted    bool      `json:"alerted,omitempty"` // people were told that this restoration is stuck
+	Skipped    bool      `json:"skipped,omitempty"` // a run that was not to start
 	Outcome    string    `json:"outcome,omitempty"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 
@@ -149,7 +163,9 @@ type Job struct {
 // A StepRun is a step and what has become of it.
 type StepRun struct {
 	cloud.Step
-	Cleanup   bool           `json:"cleanup,omitempty"` // it is another step's OnCancel
+	Cleanup   bool           `json:"cleanup,omitempty"`   // it is another step's OnCancel
+	Admitted  bool           `json:"admitted,omitempty"`  // through its policy gate
+	Continued *Act           `json:"continued,omitempty"` // through its person gate
 	Since     time.Time      `json:"since,omitzero"`
 	Intent    *Intent        `json:"intent,omitempty"`
 	Sends     int            `json:"sends,omitempty"`
@@ -192,7 +208,9 @@ func (j *Job) step() *StepRun { return &j.Steps[j.Current] }
 
 // planIsFixed reports whether the job is past planning again: recovery then continues the stored steps.
 func (j *Job) planIsFixed() bool {
-	return slices.ContainsFunc(j.Steps, func(r StepRun) bool { return r.Sends > 0 || r.Watched || r.Progress.Phase == cloud.Working })
+	return slices.ContainsFunc(j.Steps, func(r StepRun) bool {
+		return r.Sends > 0 || r.Watched || r.Progress.Phase == cloud.Working || (r.Gate == cloud.PersonGate && !r.Since.IsZero())
+	})
 }
 
 // Applied reports whether the cloud took on any of the job's steps and was not seen to fail at it.

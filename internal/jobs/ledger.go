@@ -82,28 +82,61 @@ func snapshotOf(job *Job) snapshot {
 	return snapshot{state: job.State, locks: job.locks(), content: content}
 }
 
-// commit stores a job that was changed since before, along with extra.
-func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra store.Write) error {
-	write, err := l.records.Put(job.ID, job.version, job)
-	if err != nil {
+// commit stores a job that was changed since before, along with extra and its entries. The job's own guard comes first.
+func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra store.Write, entries ...audit.Entry) error {
+	var write store.Write
+	var second *Job
+	if job.owesRestoration() {
+		var err error
+		if second, err = l.restoration(ctx, job); err != nil {
+			return err
+		}
+	}
+	job.alertIfStuck(l.Now())
+	if err := l.stage(&write, before, job); err != nil {
 		return err
 	}
 	write.Include(extra)
-	after := snapshotOf(job)
-	index(&write, before.state, job)
-	l.writeNotes(&write, job.notes)
-	l.Announce(&write, job.bulletins...)
-	moveLocks(&write, before.locks, job)
-	if !bytes.Equal(before.content, after.content) {
-		markChanged(&write, job, l.Now())
+	entries = append(entries, job.events...)
+	if second != nil {
+		if err := l.stage(&write, snapshot{}, second); err != nil {
+			return err
+		}
+		entries = append(entries, second.events...)
 	}
-	if err := l.Audit.Commit(ctx, write, job.events...); err != nil {
+	if err := l.Audit.Commit(ctx, write, entries...); err != nil {
 		return err
 	}
 
 	job.events, job.notes, job.bulletins = nil, nil, nil
 	job.version++
-	l.wakeNextInLine(ctx, before.locks, after.locks)
+	if second != nil {
+		second.version++
+		l.wake(ctx, second)
+	}
+	l.wakeNextInLine(ctx, before.locks, job.locks())
+	return nil
+}
+
+// stage adds to a write all that storing a job takes, but for its audit entries.
+func (l ledger) stage(write *store.Write, before snapshot, job *Job) error {
+	put, err := l.records.Put(job.ID, job.version, job)
+	if err != nil {
+		return err
+	}
+	write.Include(put)
+	index(write, before.state, job)
+	l.writeNotes(write, job.notes)
+	l.Announce(write, job.bulletins...)
+	moveLocks(write, before.locks, job)
+	if before.state != Running && job.raisesShield() {
+		for _, lock := range job.locks() {
+			write.Do("SADD", shieldKey(lock), job.ID)
+		}
+	}
+	if !bytes.Equal(before.content, snapshotOf(job).content) {
+		markChanged(write, job, l.Now())
+	}
 	return nil
 }
 

@@ -29,7 +29,8 @@ func (j *Job) react(now time.Time) bool {
 	case j.Cancel != nil:
 		j.finish(now, Cancelled, j.cancelled()+" "+nothingChanged)
 	case state == AwaitingApproval && j.approved():
-		j.queue(now)
+		j.proceed(now)
+	case j.Restores():
 	case state == AwaitingApproval && !now.Before(j.ExpiresAt):
 		j.finish(now, Expired, fmt.Sprintf("It was not approved within %s. %s", answer.Duration(j.Needs.ApprovalExpiry), nothingChanged))
 	case state == Waiting && !now.Before(j.startBy()):
@@ -44,11 +45,17 @@ func (j *Job) planned(now time.Time, plan cloud.Plan, c clearance) {
 	held := j.locks()
 	unchanged := j.adopt(now, plan, c)
 	switch {
-	case len(plan.Steps) == 0 && !c.contested:
+	case len(plan.Steps) == 0 && !c.contested && j.Mandate == nil && !now.Before(j.At):
 		j.Steps, j.Current = nil, 0
 		j.finish(now, Succeeded, "There was nothing to change.")
+	case c.hold != "" && j.Run != nil:
+		j.skip(now, c.hold)
 	case !j.approved():
 		j.ask(now, c.hold)
+	case j.Mandate != nil:
+		j.finish(now, Succeeded, "The schedule "+j.Mandate.Schedule+" is in force.")
+	case now.Before(j.At):
+		j.proceed(now)
 	case c.hold != "":
 		j.hold(now, c.hold)
 	case !slices.Equal(held, locksOf(plan)):
@@ -63,7 +70,7 @@ func (j *Job) planned(now time.Time, plan cloud.Plan, c clearance) {
 // planFailed retries a plan that could not be made, or ends the job. Nothing has been sent yet.
 func (j *Job) planFailed(now time.Time, err *cloud.Error) {
 	j.FailedReads++
-	if err.Class == cloud.Permanent || j.FailedReads >= maxAttempts {
+	if err.Class == cloud.Permanent || (j.FailedReads >= maxAttempts && !j.Restores()) {
 		j.finish(now, Failed, err.Message+" "+nothingChanged)
 		return
 	}
@@ -77,9 +84,23 @@ func (j *Job) refused(now time.Time, plan cloud.Plan, refusal error) {
 	j.finish(now, Rejected, refusal.Error()+" "+nothingChanged)
 }
 
+// proceed takes an approved job towards its start. A mandate has none, and is only judged once more.
+func (j *Job) proceed(now time.Time) {
+	switch {
+	case j.Mandate != nil:
+		j.enter(now, Planning, "")
+	case now.Before(j.At):
+		j.Held, j.ExpiresAt = "", j.startBy()
+		j.enter(now, Waiting, "until "+answer.Time(j.At))
+		j.Due = j.At
+	default:
+		j.queue(now)
+	}
+}
+
 // queue joins the queues for the job's locks.
 func (j *Job) queue(now time.Time) {
-	j.Steps, j.Current, j.Held = nil, 0, ""
+	j.Steps, j.Current, j.Held, j.Early = nil, 0, "", false
 	j.QueuedAt, j.ExpiresAt = now, j.startBy()
 	j.enter(now, Waiting, "")
 }
@@ -96,6 +117,7 @@ func (j *Job) begin(now time.Time) {
 	j.StartedAt, j.Steps = now, nil
 	for _, step := range j.Plan.Steps {
 		run := StepRun{Step: step}
+		run.Persistent = run.Persistent || j.Restores()
 		if slices.ContainsFunc(j.Inherited, func(done cloud.Step) bool { return done.Op == step.Op && bytes.Equal(done.Input, step.Input) }) {
 			run.Progress = cloud.Progress{Phase: cloud.Done, Note: "Done by job " + j.RetryOf + "."}
 		}
@@ -103,6 +125,7 @@ func (j *Job) begin(now time.Time) {
 	}
 	// The last step always runs, so that even a retry succeeds only on what it has read back.
 	j.Steps[len(j.Steps)-1].Progress = cloud.Progress{}
+	j.Current = 0
 	j.enter(now, Running, "")
 	j.goToStep(now, 0)
 }

@@ -98,7 +98,7 @@ func TestCancelTakesBackAcceptedStepsInReverse(t *testing.T) {
 	if !slices.Equal(ran, []string{"undo drain", "undo enable"}) || job.State != Cancelled || strings.Contains(job.Outcome, "carries on") {
 		t.Errorf("ran %v, and is %s: %s", ran, job.State, job.Outcome)
 	}
-	if inherited := job.retry(Request{}).Inherited; len(inherited) > 0 {
+	if inherited := job.retry(Request{}, noon).Inherited; len(inherited) > 0 {
 		t.Errorf("a retry would skip %v, which was taken back", inherited)
 	}
 }
@@ -109,7 +109,7 @@ func TestRetrySkipsFinishedSteps(t *testing.T) {
 	sendStep(t, job)
 	job.checked(noon, see(cloud.Done), "")
 	job.checked(noon, see(cloud.Failed), "")
-	if retry := started(job.retry(Request{}), steps...); retry.step().Title != "enable" {
+	if retry := started(job.retry(Request{}, noon), steps...); retry.step().Title != "enable" {
 		t.Errorf("the retry begins with %s", retry.step().Title)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // releaseOrphan lets an admin free the environment's locks that are held for a job whose record is gone or fails its seal.
 // No worker will ever do that, since none acts on such a record.
 func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding string) error {
-	return s.guard(ctx, by, "job resolve "+ref.ID, func(entry *audit.Entry) error {
+	return s.Guard(ctx, by, "job resolve "+ref.ID, func(entry *audit.Entry) error {
 		env, err := s.PolicyFor(ctx, by).One(by.Channel, ref.Env)
 		if err != nil {
 			return err

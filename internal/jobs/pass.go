@@ -42,6 +42,10 @@ func (p *pass) next(ctx context.Context) error {
 		return p.makePlan(ctx)
 	case job.State == AwaitingApproval:
 		return p.apply(ctx, (*Job).await)
+	case job.State == Waiting && p.Now().Before(job.At):
+		return p.apply(ctx, func(j *Job, _ time.Time) { j.Due = j.At })
+	case job.State == Waiting && job.Plan == nil:
+		return p.makePlan(ctx)
 	case job.State == Waiting:
 		return p.wait(ctx)
 	case job.State != Running:
@@ -50,6 +54,14 @@ func (p *pass) next(ctx context.Context) error {
 		return p.apply(ctx, (*Job).stop)
 	case !job.planIsFixed() && !p.replanned:
 		return p.makePlan(ctx)
+	case job.step().Gate == cloud.PolicyGate && !job.step().Admitted:
+		closed, err := p.gateClosed(ctx, job)
+		if err != nil {
+			return err
+		}
+		return p.apply(ctx, func(j *Job, now time.Time) { j.atPolicyGate(now, closed) })
+	case job.step().Gate == cloud.PersonGate && (job.step().Op == "" || job.step().Continued != nil):
+		return p.apply(ctx, (*Job).atPersonGate)
 	default:
 		return p.runStep(ctx)
 	}
@@ -62,6 +74,8 @@ func (p *pass) wait(ctx context.Context) error {
 		switch c, err := p.clear(ctx, job, *job.Plan, false); {
 		case err != nil:
 			return p.notCleared(ctx, *job.Plan, err)
+		case c.hold != "" && job.Run != nil:
+			return p.apply(ctx, func(j *Job, now time.Time) { j.skip(now, c.hold) })
 		case (c.glassVoid || !job.InEmergency()) && c.needs.Missing(job.approvers()) > 0:
 			return p.apply(ctx, func(j *Job, now time.Time) {
 				j.adopt(now, *j.Plan, c)
@@ -85,7 +99,7 @@ func (p *pass) notCleared(ctx context.Context, plan cloud.Plan, err error) error
 		return err
 	case refused:
 		return p.apply(ctx, func(j *Job, now time.Time) { j.refused(now, plan, err) })
-	case p.job.State == Planning:
+	case p.job.State == Planning || p.job.Plan == nil:
 		return p.readFailed(ctx, &cloud.Error{Class: cloud.Transient, Message: undecided.Error()}, (*Job).planFailed)
 	default:
 		return p.apply(ctx, func(j *Job, now time.Time) { j.hold(now, "Belay cannot check people's rights just now.") })
@@ -112,12 +126,12 @@ func (p *pass) takeLocks(ctx context.Context) error {
 }
 
 func (p *pass) makePlan(ctx context.Context) error {
-	plan, err := p.plan(ctx, p.job.Request, p.job.seed())
+	plan, err := p.plan(ctx, p.job)
 	if err != nil {
 		return p.readFailed(ctx, err, (*Job).planFailed)
 	}
 	// A job that nothing has held up was authorised a moment ago.
-	final := p.job.locks() != nil && (len(p.job.Approvals) > 0 || p.Now().Sub(p.job.CreatedAt) >= minPoll)
+	final := (p.job.locks() != nil || p.job.Mandate != nil) && (len(p.job.Approvals) > 0 || p.Now().Sub(p.job.CreatedAt) >= minPoll)
 	judged := p.job.version
 	c, err := p.clear(ctx, p.job, plan, final)
 	if err != nil {

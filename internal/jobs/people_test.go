@@ -142,7 +142,9 @@ func TestTheLastEntryOfAJobTellsItsWholeStory(t *testing.T) {
 	r := newRig(t)
 	job := r.Finish(r.Submit("mig resize web 1 --reason CHG-7"))
 	var last audit.Entry
-	for last = range r.Bot.Audit.Newest(t.Context()) {
+	for entry, err := range r.Bot.Audit.Newest(t.Context()) {
+		r.Must(err)
+		last = entry
 		break
 	}
 	contains(t, strings.Join(slices.Concat(last.Approvers, last.Operations, []string{last.Requester, last.Reason, last.Plan, last.PlanHash, last.Outcome, last.Target, last.Config}), "|"),

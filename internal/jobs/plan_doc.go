@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/belay/internal/answer"
+	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/cloud"
 )
 
@@ -19,12 +20,17 @@ func (j *Job) PlanDoc() answer.Doc {
 func planDoc(title string, request Request, plan cloud.Plan) answer.Doc {
 	doc := answer.Doc{Title: title + request.Call.Command, Links: plan.Links, Text: slices.Concat(plan.Impact, plan.Warnings)}
 	doc.Add("Target", plan.Target.String()+" · "+request.Env+" · "+plan.Target.Location)
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps)+len(plan.Changes) == 0 {
 		doc.Text = append([]string{"There is nothing to change."}, doc.Text...)
 		return doc
 	}
 	doc.Add("Risk", string(plan.Risk))
-	if plan.Undo != nil {
+	if !request.At.IsZero() {
+		doc.Add("Starts", calendar.Format(request.At, request.Zone.Location()))
+	}
+	if plan.Then != nil {
+		doc.Add("Then, after "+answer.Duration(plan.Then.After), plan.Then.Call.Command)
+	} else if plan.Undo != nil {
 		doc.Add("Undo", plan.Undo.Command)
 	}
 	doc.Add("Cannot be undone", plan.NoUndo)

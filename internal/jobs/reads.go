@@ -3,11 +3,13 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/store"
 )
 
 const (
@@ -33,17 +35,22 @@ type Replier interface {
 
 // Ask passes a question to a worker, since the bot holds no cloud credentials.
 func (s *Service) Ask(ctx context.Context, question Question) error {
-	return s.guard(ctx, question.Requester, question.Call.Command, func(refusal *audit.Entry) (err error) {
-		if question.Env, err = s.authorise(ctx, question.Request, refusal); err != nil {
+	return s.Guard(ctx, question.Requester, question.Call.Command, func(refusal *audit.Entry) (err error) {
+		if question.Request, err = s.authorise(ctx, question.Request, refusal); err != nil {
 			return err
 		}
-		question.ExpiresAt = s.Now().Add(readLife)
-		encoded, err := json.Marshal(question)
-		if err != nil {
-			return err
-		}
-		return s.queue.ask(ctx, promptQueue, question.Trigger, s.Store.Keys.Seal(readLabel, encoded))
+		return s.Pose(ctx, question)
 	})
+}
+
+// Pose passes on a question that is already authorised. The same Trigger is answered once.
+func (s *Service) Pose(ctx context.Context, question Question) error {
+	question.ExpiresAt = s.Now().Add(readLife)
+	encoded, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	return s.queue.ask(ctx, promptQueue, question.Trigger, s.Store.Keys.Seal(readLabel, encoded))
 }
 
 // Answer replies to a sealed question. It returns an error only if another try could do better.
@@ -70,6 +77,12 @@ func (w *Worker) Answer(ctx context.Context, sealed []byte, lastTry bool) error 
 		}
 		doc, question.Share = answer.Doc{Title: "No answer to " + question.Call.Command, Text: []string{failure.Message}}, false
 	}
+	if run := question.Run; run != nil {
+		var write store.Write
+		doc.Footer = strings.TrimSpace("From the schedule " + run.Schedule + ". " + doc.Footer)
+		w.Announce(&write, Bulletin{Channel: question.Requester.Channel, Doc: doc})
+		return w.Store.Apply(ctx, write)
+	}
 	return w.replier.Reply(ctx, question.ReplyTo, doc, question.Share)
 }
 
@@ -87,11 +100,11 @@ func (w *Worker) read(ctx context.Context, question Question) (answer.Doc, error
 		})
 		return doc.Page(question.Page), err
 	}
-	plan, err := w.plan(ctx, question.Request, jobID(question.Trigger, 0))
+	imagined := &Job{ID: jobID(question.Trigger, 0), Request: question.Request}
+	plan, err := w.plan(ctx, imagined)
 	if err != nil {
 		return answer.Doc{}, err
 	}
-	imagined := &Job{Request: question.Request}
 	if question.Emergency {
 		imagined.Glass = &Glass{Act: Act{By: question.Requester}}
 	}

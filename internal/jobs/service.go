@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
@@ -42,8 +43,8 @@ func NewService(deps Deps, limits Limits) *Service {
 
 // Submit stores a job for a change. If the request is a replay, it returns the job that the first one made.
 func (s *Service) Submit(ctx context.Context, request Request) (job *Job, replay bool, err error) {
-	err = s.guard(ctx, request.Requester, request.Call.Command, func(refusal *audit.Entry) error {
-		if request.Env, err = s.authorise(ctx, request, refusal); err != nil {
+	err = s.Guard(ctx, request.Requester, request.Call.Command, func(refusal *audit.Entry) error {
+		if request, err = s.authorise(ctx, request, refusal); err != nil {
 			return err
 		}
 		job, replay, err = s.create(ctx, &Job{Request: request})
@@ -61,11 +62,14 @@ func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *J
 		if err := cmp.Or(mayRequest(env, request), ownerOrAdmin(old, env, by)); err != nil {
 			return err
 		}
+		if old.Mandate != nil {
+			return policy.Refusef("Job %s only asked for the approval of a schedule. Add the schedule again.", old.ID)
+		}
 		if !old.State.Retryable() {
 			return policy.Refusef("Job %s is %s. Only one that failed, expired or was cancelled or rejected can be retried.", old.ID, old.State.Words())
 		}
 		var replay bool
-		if retry, replay, err = s.create(ctx, old.retry(request)); replay {
+		if retry, replay, err = s.create(ctx, old.retry(request, s.Now())); replay {
 			return policy.Refusef("Job %s was already retried as job %s.", old.ID, retry.ID)
 		}
 		return err
@@ -73,8 +77,17 @@ func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *J
 	return retry, err
 }
 
-func (j *Job) retry(request Request) *Job {
-	retry := &Job{Request: request, RetryOf: j.ID, Seed: j.seed(), Inherited: j.Inherited, Undoes: j.Undoes}
+func (j *Job) retry(request Request, now time.Time) *Job {
+	retry := &Job{Request: request, RetryOf: j.ID, Seed: j.seed(), Inherited: j.Inherited, Earlier: j.progressSoFar()}
+	if j.Undoes != nil {
+		retry.Undoes = &Reversal{Job: j.Undoes.Job, TargetID: j.Undoes.TargetID, Changes: j.Undoes.Changes}
+	}
+	if j.RestoredBy == "" { // else what it applies is already due to be taken back
+		retry.For = j.For
+	}
+	if now.Before(j.At) && !request.Emergency {
+		retry.At, retry.Zone = j.At, j.Zone
+	}
 	retry.Trigger, retry.Env, retry.Call = "retry of "+j.ID, j.Env, j.Call
 	retry.Reason, retry.Timeout = cmp.Or(request.Reason, j.Reason), cmp.Or(request.Timeout, j.Timeout)
 	if request.Requester.Clicked {
@@ -88,7 +101,7 @@ func (j *Job) retry(request Request) *Job {
 			retry.Inherited = nil // what was finished has been taken back
 			break
 		}
-		if run.Done() {
+		if run.Done() && run.Section == "" {
 			retry.Inherited = append(retry.Inherited, run.Step)
 		}
 	}
@@ -120,11 +133,14 @@ func (s *Service) Reject(ctx context.Context, by Actor, ref Ref, planHash, reaso
 
 // mayVote goes by the groups as they are now, not as they were when the job asked. Any approver may say no.
 func (s *Service) mayVote(ctx context.Context, job *Job, env policy.Environment, by Actor, vote string) error {
+	if job.Needs.OnlyConfirmation && slices.Contains(job.Needs.Approvers, by.ID) {
+		return nil
+	}
 	if by.ID == job.Requester.ID && (vote == "reject" || !env.SelfApprove) {
 		return policy.Refusef("You cannot %s your own request: another approver of %s decides. To withdraw it, cancel it.", vote, env.Name)
 	}
 	isApprover := env.Require(by.ID, policy.Approver)
-	if job.State != AwaitingApproval || (isApprover == nil && vote == "reject") {
+	if job.State != AwaitingApproval || job.Restores() || (isApprover == nil && vote == "reject") {
 		return isApprover
 	}
 	needs, err := s.PolicyFor(ctx, by).Decide(job.forPolicy(), *job.Plan)
@@ -176,6 +192,10 @@ func jobID(trigger string, round int) string {
 }
 
 func (s *Service) create(ctx context.Context, job *Job) (stored *Job, replay bool, err error) {
+	return s.createWith(ctx, job, func(string) (store.Write, []audit.Entry, error) { return store.Write{}, nil, nil })
+}
+
+func (s *Service) createWith(ctx context.Context, job *Job, with func(jobID string) (store.Write, []audit.Entry, error)) (stored *Job, replay bool, err error) {
 	open, err := s.Store.Redis.SCard(ctx, openKey).Result()
 	if err != nil {
 		return nil, false, err
@@ -185,7 +205,7 @@ func (s *Service) create(ctx context.Context, job *Job) (stored *Job, replay boo
 	}
 
 	_, verb, _ := s.Catalogue.Find(job.Call.Kind, job.Call.Verb)
-	job.Supersede = job.Supersede || verb.Supersedes
+	job.Supersede = job.Supersede || (verb.Supersedes && job.Run == nil)
 	now := s.Now()
 	job.CreatedAt, job.State, job.Due = now, Planning, now
 	for round := 0; ; round++ {
@@ -194,13 +214,18 @@ func (s *Service) create(ctx context.Context, job *Job) (stored *Job, replay boo
 		if job.Emergency {
 			job.breakGlass(now, job.Requester, job.Reason)
 		}
-		err := s.commit(ctx, snapshot{}, job, store.Write{})
-		if err == nil {
+		extra, entries, err := with(job.ID)
+		if err != nil {
+			return nil, false, err
+		}
+		if err = s.commit(ctx, snapshot{}, job, extra, entries...); err == nil {
 			s.wake(ctx, job)
 			return job, false, nil
 		}
-		if _, taken := errors.AsType[*store.ConflictError](err); !taken {
+		if conflict, ok := errors.AsType[*store.ConflictError](err); !ok {
 			return nil, false, unconfirmed(job.ID, err)
+		} else if conflict.Index > 0 {
+			return nil, false, err
 		}
 		other, err := load(ctx, s.records, job.ID)
 		if err != nil {

@@ -133,7 +133,7 @@ func (j *Job) checkFailed(now time.Time, err *cloud.Error) {
 	switch {
 	case j.idleAndStopping(now), run.Accepted && j.cancelling() && outOfTime:
 		j.stop(now)
-	case !run.Accepted && !run.InDoubt() && (permanent || j.FailedReads >= maxAttempts):
+	case !run.Accepted && !run.InDoubt() && (permanent || (j.FailedReads >= maxAttempts && !j.Restores() && !j.AwaitsPerson())):
 		j.finish(now, Failed, err.Message+" "+j.applied())
 	case permanent, outOfTime && j.FailedReads >= lastReads:
 		j.askForHelp(now, "Belay cannot read the result: "+err.Message)
@@ -150,13 +150,16 @@ func (j *Job) idleAndStopping(now time.Time) bool {
 func (j *Job) cancelling() bool { return j.Cancel != nil && !j.step().Cleanup }
 
 func (j *Job) mustStop(now time.Time) bool {
-	return j.cancelling() || j.step().GaveUp != "" || !now.Before(j.deadline())
+	return j.cancelling() || j.step().GaveUp != "" || (!j.deadline().IsZero() && !now.Before(j.deadline()))
 }
 
+// deadline is zero for a step that waits for a person for as long as that takes.
 func (j *Job) deadline() time.Time {
 	switch run := j.step(); {
 	case j.Timeout > 0 && !run.Cleanup:
 		return j.StartedAt.Add(j.Timeout)
+	case run.Gate == cloud.PersonGate && run.Timeout == 0:
+		return time.Time{}
 	case run.Patient && !run.RoseAt.IsZero():
 		return run.RoseAt.Add(run.Timeout)
 	default:
@@ -197,7 +200,12 @@ func (j *Job) unwind(now time.Time) bool {
 	firstCleanup := len(j.Steps)
 	for _, earlier := range slices.Backward(j.Steps) {
 		if earlier.Accepted && earlier.OnCancel != nil {
-			j.Steps = append(j.Steps, StepRun{Step: *earlier.OnCancel, Cleanup: true})
+			cleanup := StepRun{Step: *earlier.OnCancel, Cleanup: true}
+			cleanup.Section = earlier.Section
+			j.Steps = append(j.Steps, cleanup)
+		}
+		if earlier.Commits && !earlier.Since.IsZero() {
+			break
 		}
 	}
 	if len(j.Steps) == firstCleanup {
@@ -212,6 +220,9 @@ func (j *Job) goToStep(now time.Time, index int) {
 	for ; index < len(j.Steps); index++ {
 		if !j.Steps[index].Done() {
 			j.Current, j.Steps[index].Since, j.Due = index, now, now
+			if j.AwaitsPerson() {
+				j.record(now, Actor{}, "handed_over", j.step().Title)
+			}
 			return
 		}
 	}

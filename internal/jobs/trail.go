@@ -19,6 +19,9 @@ var errExportTooLarge = policy.Refusef("That selects more than %d entries, the l
 func (s *Service) Trail(ctx context.Context, by Actor, filter audit.Filter, span Span) (page audit.Page, err error) {
 	err = s.withTrail(ctx, by, "audit list", filter, func(visible audit.Filter) error {
 		page, err = s.Audit.Query(ctx, visible, span.Skip, span.Take)
+		if len(page.Untrusted) > 0 {
+			s.Alarm(ctx, "An audit entry")
+		}
 		return err
 	})
 	return page, err
@@ -46,9 +49,9 @@ func (s *Service) AskOfTrail(ctx context.Context, request Request, task TrailTas
 // withTrail guards a call, and gives it the filter, which names one environment or none, narrowed to those that the
 // person may view. Entries of no environment, such as a refusal in a foreign channel, are for admins.
 func (s *Service) withTrail(ctx context.Context, by Actor, command string, filter audit.Filter, call func(audit.Filter) error) error {
-	return s.guard(ctx, by, command, func(refusal *audit.Entry) error {
+	return s.Guard(ctx, by, command, func(refusal *audit.Entry) error {
 		envName := onlyEnv(filter)
-		envs, err := s.viewable(ctx, by, envName, refusal)
+		envs, err := s.Viewable(ctx, by, envName, refusal)
 		if err != nil {
 			return err
 		}

@@ -16,20 +16,32 @@ type Reversal struct {
 	Job      string              `json:"job"`
 	TargetID string              `json:"target_id,omitempty"`
 	Changes  []cloud.FieldChange `json:"changes,omitempty"`
+	// Approved is the risk that the job's own approval covers, if this is the second half of a timed change.
+	Approved cloud.Risk `json:"approved,omitempty"`
 }
 
 // Undoable reports whether the job has ended with something applied that has an inverse.
-func (j *Job) Undoable() bool { return j.State.Final() && j.Applied() && j.Plan.Undo != nil }
+func (j *Job) Undoable() bool {
+	return j.State.Final() && j.Applied() && j.Plan.Undo != nil && !j.Restores()
+}
 
 // Undo makes a new job, under present policy, for the inverse of a finished one. A job is undone once only.
+// For a timed change, it brings the second half forward.
 // Of the request, the call and environment are ignored.
 func (s *Service) Undo(ctx context.Context, ref Ref, request Request) (undo *Job, err error) {
 	err = s.withJob(ctx, request.Requester, "job undo", ref, func(old *Job, env policy.Environment) error {
 		switch err := mayRequest(env, request); {
 		case err != nil:
 			return err
+		case old.Restores():
+			return policy.Refusef("Job %s only ends a timed change. To have that change again, ask for it.", old.ID)
 		case !old.State.Final():
 			return policy.Refusef("Job %s is still %s. Cancel it, or wait for it to end.", old.ID, old.State.Words())
+		case old.RestoredBy != "":
+			if undo, err = load(ctx, s.records, old.RestoredBy); err != nil {
+				return err
+			}
+			return s.act(ctx, undo, func(j *Job) error { return j.restoreNow(s.Now(), request.Requester) })
 		case !old.Applied():
 			return policy.Refusef("Job %s applied nothing that could be undone.", old.ID)
 		case !old.Undoable():

@@ -35,7 +35,7 @@ func (w *Worker) Upkeep(ctx context.Context) error {
 
 // expire deletes jobs that ended long ago. Their audit entries stay.
 func (w *Worker) expire(ctx context.Context) error {
-	old, err := w.Store.Redis.ZRangeByScore(ctx, finishedKey, &redis.ZRangeBy{Min: "-inf", Max: store.Millis(w.Now().Add(-w.keepJobs)), Count: expireLimit}).Result()
+	old, err := w.Store.Due(ctx, finishedKey, w.Now().Add(-w.keepJobs), expireLimit)
 	if err != nil || len(old) == 0 {
 		return err
 	}
@@ -47,6 +47,11 @@ func (w *Worker) expire(ctx context.Context) error {
 		if job, err := load(ctx, w.records, id); err == nil && job.expendable() {
 			w.records.DeleteIn(&write, id)
 			write.Do("ZREM", listKey(env, true), id)
+			if job.Plan != nil {
+				for _, lock := range locksOf(*job.Plan) {
+					write.Do("SREM", shieldKey(lock), id)
+				}
+			}
 			write.Do("ZADD", progressKey, "0", id) // so that delivery forgets its message
 		} else if err != nil && !errors.Is(err, store.ErrNotFound) && !store.Unreadable(err) {
 			return err
@@ -63,6 +68,9 @@ func (w *Worker) checkpoint(ctx context.Context) error {
 		return err
 	}
 	head, err := w.Audit.Checkpoint(ctx)
+	if broken, ok := errors.AsType[*audit.BrokenError](err); ok {
+		w.alarm(ctx, "audit chain", "The audit chain does not verify: "+broken.Error()+".")
+	}
 	if err != nil || head.Seq == 0 || w.Store.Redis.Get(ctx, checkpointKey).Val() == fmt.Sprint(head.Seq) {
 		return err
 	}
@@ -100,10 +108,13 @@ func (w *Worker) noteConfig(ctx context.Context) error {
 
 // Alarm tells people that something in the store failed its seal. It speaks of each thing once an hour.
 func (d Deps) Alarm(ctx context.Context, what string) {
+	d.alarm(ctx, what, what+" failed its MAC, and was not acted on. Someone has written to Redis, or a key was taken out of keys.")
+}
+
+func (d Deps) alarm(ctx context.Context, what, detail string) {
 	if wait, _ := d.Store.Spend(ctx, store.Budget{Name: "alarm:" + what, Limit: 1, Window: time.Hour}, d.Now()); wait > 0 {
 		return
 	}
-	detail := what + " failed its MAC, and was not acted on. Someone has written to Redis, or a key was taken out of keys."
 	d.Log.ErrorContext(ctx, "ALARM: "+detail, "alarm", "forged_record")
 	var write store.Write
 	d.Announce(&write, Bulletin{Doc: answer.Doc{Title: "🚨 Alarm: a stored record cannot be trusted", Text: []string{detail}, Commands: []string{"audit verify"}}})

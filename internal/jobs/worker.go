@@ -89,14 +89,20 @@ func (w *Worker) verb(request Request) (cloud.Verb, cloud.Client, error) {
 	return verb, client, nil
 }
 
-func (w *Worker) plan(ctx context.Context, request Request, seed string) (cloud.Plan, error) {
-	verb, client, err := w.verb(request)
+func (w *Worker) plan(ctx context.Context, job *Job) (cloud.Plan, error) {
+	verb, client, err := w.verb(job.Request)
 	if err != nil {
 		return cloud.Plan{}, err
 	}
-	return callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) {
-		return verb.Plan(ctx, client, request.Call.Args, cloud.Occasion{Seed: seed, Reason: request.Reason, Recall: w.recall})
-	})
+	occasion := cloud.Occasion{Seed: job.seed(), Reason: job.Reason, Restoring: job.Restores(), Earlier: job.Earlier, Recall: w.recall}
+	plan, err := callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) { return verb.Plan(ctx, client, job.Call.Args, occasion) })
+	if err == nil {
+		plan, err = withRestoration(plan, job.For)
+	}
+	if err == nil && job.Mandate != nil {
+		plan = asMandate(plan, job.Request, verb)
+	}
+	return plan, err
 }
 
 func (w *Worker) op(job *Job) (cloud.Op, error) {

@@ -16,8 +16,16 @@ type Request struct {
 	Call               cloud.Call
 	Reason             string
 	Scheduled          bool
+	// Standing is the approval of its schedule, if that covers the plan.
+	Standing *Standing
 	// BreaksGlass is the user who declared an emergency, if any. The caller has checked their role.
 	BreaksGlass string
+}
+
+// A Standing approval was given once for every run of a schedule. Its approvers count, though they may since have left.
+type Standing struct {
+	Approvers []string
+	ByConfig  bool // which stands for the environment's approvals, and not for a rule's
 }
 
 // A Decision is what a plan needs before it may run.
@@ -29,6 +37,8 @@ type Decision struct {
 	// Notes say what each rule that applied did, and Warnings what those that only warn said.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// OnlyConfirmation is set if the policy itself wants no approval.
+	OnlyConfirmation bool `json:"only_confirmation,omitempty"`
 	// HasBreakGlass is set if anyone at all could declare an emergency.
 	HasBreakGlass bool `json:"has_break_glass,omitempty"`
 
@@ -59,17 +69,19 @@ func (p Policy) Decide(request Request, plan cloud.Plan) (Decision, error) {
 		return Decision{}, Undecided{env.roster.Unknown}
 	}
 	if !entitled {
-		return Decision{}, Refusef("The person who asked is no longer an operator of %s.", env.Name)
+		return Decision{}, Refusef("Whoever asked is no longer an operator of %s.", env.Name)
 	}
 	if err := p.Protects(plan); err != nil {
 		return Decision{}, err
 	}
 
-	decision := Decision{Approvals: env.Approvals.of(plan.Risk), ApprovalExpiry: env.ApprovalExpiry.orAnHour(), StartWithin: env.StartWithin.orAnHour()}
-	decision.HasBreakGlass = len(env.BreakGlass) > 0
+	decision := env.usual(plan.Risk)
+	if request.Standing != nil && request.Standing.ByConfig {
+		decision.Approvals = 0
+	}
 	var named []MemberID
 	for _, rule := range env.Rules {
-		applies, err := rule.applies(request, env.roster.Groups, plan)
+		applies, err := rule.applies(request, env, plan)
 		if err != nil {
 			return Decision{}, Refusef("The rule %s could not be judged, so it denies: %v.", rule.Name, err)
 		}
@@ -89,7 +101,50 @@ func (p Policy) Decide(request Request, plan cloud.Plan) (Decision, error) {
 		return Decision{}, Undecided{env.roster.Unknown}
 	}
 	decision.Approvers = env.eligible(named, request.User)
+	if request.Standing != nil {
+		decision = decision.credit(request.Standing.Approvers)
+	}
 	return decision, nil
+}
+
+func (e Environment) usual(risk cloud.Risk) Decision {
+	return Decision{Approvals: e.Approvals.of(risk), ApprovalExpiry: e.ApprovalExpiry.orAnHour(), StartWithin: e.Lateness(), HasBreakGlass: len(e.BreakGlass) > 0}
+}
+
+// Lateness is how long after it is due a job may still start.
+func (e Environment) Lateness() time.Duration { return e.StartWithin.orAnHour() }
+
+func (d Decision) credit(given []string) Decision {
+	d.Approvals = max(d.Approvals-len(given), 0)
+	for i, quorum := range d.Quorums {
+		d.Quorums[i].Approvals = quorum.missing(given)
+		d.Approvals = max(d.Approvals, d.Quorums[i].Approvals)
+	}
+	for _, user := range given {
+		d = d.Without(user)
+	}
+	return d
+}
+
+// Confirmation is what it takes to go on with a job that is not as it was agreed: the approvals for its risk,
+// or where that takes none, one word from whoever asked or from an approver. No rule has a say.
+func (p Policy) Confirmation(request Request, risk cloud.Risk) (Decision, error) {
+	env, err := p.Find(request.Env)
+	if err != nil {
+		return Decision{}, err
+	}
+	decision := env.usual(risk)
+	decision.Approvers = env.eligible(env.Approvers, request.User)
+	return decision.Confirmed(env.Users([]MemberID{MemberID(request.User)})), env.Undecided()
+}
+
+// Confirmed makes a decision that needs no approval need one, which those who asked may give.
+func (d Decision) Confirmed(askers []string) Decision {
+	if d.Approvals == 0 {
+		d.Approvals, d.Approvers = 1, slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Approvers, askers))))
+		d.OnlyConfirmation = true
+	}
+	return d
 }
 
 func (d *Decision) follow(rule Rule, env Environment, request Request) error {
@@ -170,6 +225,9 @@ func (d Decision) Shortfall() string {
 // Protects refuses a plan that would harm what is protected. It asks every environment that covers
 // the target, so that a laxer one is no way round.
 func (p Policy) Protects(plan cloud.Plan) error {
+	if plan.Then != nil && plan.Then.Risk == cloud.Destructive && plan.Harm == "" {
+		plan.Harm = cloud.Destroy // or the second half would be refused when it is too late
+	}
 	if plan.Harm == "" {
 		return nil
 	}

@@ -56,8 +56,12 @@ func (e Environment) Groups() []MemberID {
 	return slices.DeleteFunc(named, func(id MemberID) bool { return !id.IsGroup() })
 }
 
-// Includes reports whether a user is one of the members, or in one of them.
+// Includes reports whether a user is one of the members, or in one of them. A group, as the owner of a schedule, is included if all of its people are.
 func (e Environment) Includes(members []MemberID, user string) bool {
+	if MemberID(user).IsGroup() {
+		people := e.roster.Groups[MemberID(user)]
+		return len(people) > 0 && !slices.ContainsFunc(people, func(person string) bool { return !e.Includes(members, person) })
+	}
 	return slices.ContainsFunc(members, func(id MemberID) bool { return string(id) == user || slices.Contains(e.roster.Groups[id], user) })
 }
 
@@ -78,10 +82,10 @@ func (e Environment) Users(members []MemberID) (users []string) {
 	return users
 }
 
-func (g Groups) of(user string) []string {
+func (e Environment) groupsOf(user string) []string {
 	groups := []string{}
-	for id, members := range g {
-		if slices.Contains(members, user) {
+	for id := range e.roster.Groups {
+		if e.Includes([]MemberID{id}, user) {
 			groups = append(groups, string(id))
 		}
 	}

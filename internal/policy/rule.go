@@ -111,7 +111,7 @@ func (c Condition) program() (cel.Program, error) {
 }
 
 // holds judges one target of a plan.
-func (c Condition) holds(request Request, groups Groups, plan cloud.Plan, target cloud.Target) (bool, error) {
+func (c Condition) holds(request Request, env Environment, plan cloud.Plan, target cloud.Target) (bool, error) {
 	program, err := c.program()
 	if err != nil {
 		return false, err
@@ -123,7 +123,7 @@ func (c Condition) holds(request Request, groups Groups, plan cloud.Plan, target
 	result, _, err := program.Eval(map[string]any{
 		"request.kind": request.Call.Kind, "request.verb": request.Call.Verb, "request.command": request.Call.Command, "request.reason": request.Reason,
 		"request.env": request.Env, "request.channel": request.Channel, "request.emergency": request.BreaksGlass != "", "request.scheduled": request.Scheduled,
-		"user.id": request.User, "user.groups": groups.of(request.User),
+		"user.id": request.User, "user.groups": env.groupsOf(request.User),
 		"plan.target": target.String(), "plan.name": target.Name, "plan.location": target.Location, "plan.risk": string(plan.Risk),
 		"plan.harm": string(plan.Harm), "plan.vms": plan.Facts.VMs, "plan.description": plan.Facts.Description, "plan.deletes": plan.Deletes,
 		"plan.labels": plan.Facts.Labels, "plan.changes": changes,
@@ -139,9 +139,9 @@ func (c Condition) holds(request Request, groups Groups, plan cloud.Plan, target
 }
 
 // applies reports whether the rule holds for any of the plan's targets, so that a change to many is no way round.
-func (r Rule) applies(request Request, groups Groups, plan cloud.Plan) (bool, error) {
+func (r Rule) applies(request Request, env Environment, plan cloud.Plan) (bool, error) {
 	for _, target := range plan.Targets() {
-		if holds, err := r.When.holds(request, groups, plan, target); holds || err != nil {
+		if holds, err := r.When.holds(request, env, plan, target); holds || err != nil {
 			return holds, err
 		}
 	}

@@ -78,6 +78,16 @@ func (s *Store) Unseal(ctx context.Context, label string, sealed []byte) ([]byte
 	return data, err
 }
 
+// Due returns up to limit members of a sorted set whose time has come, earliest first.
+func (s *Store) Due(ctx context.Context, key string, now time.Time, limit int64) ([]string, error) {
+	return s.Redis.ZRangeArgs(ctx, DueRange(key, now, limit)).Result()
+}
+
+// DueRange is the query of Due, for a pipeline.
+func DueRange(key string, now time.Time, limit int64) redis.ZRangeArgs {
+	return redis.ZRangeArgs{Key: key, Start: "-inf", Stop: Millis(now), ByScore: true, Count: limit}
+}
+
 // Ping reports whether Redis answers.
 func (s *Store) Ping(ctx context.Context) error { return s.Redis.Ping(ctx).Err() }
 

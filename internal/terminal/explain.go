@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
@@ -46,7 +47,7 @@ func (s Supposition) Explain(rules policy.Policy, catalogue cloud.Catalogue) (do
 	if s.User == "" {
 		return doc, false, errors.New("say who gives the command, with --user")
 	}
-	request, err := commands.ParseRequest(catalogue, commands.Origin{Actor: jobs.Actor{ID: s.User}}, s.Typed())
+	request, err := commands.ParseRequest(catalogue, commands.Origin{Actor: jobs.Actor{ID: s.User}}, s.Typed(), time.Now())
 	if err != nil {
 		return doc, false, err
 	}

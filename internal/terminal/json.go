@@ -26,6 +26,8 @@ type jobJSON struct {
 	Approvers  []string            `json:"approvers,omitempty"`
 	Unreviewed bool                `json:"unreviewed_emergency,omitempty"`
 	Held       string              `json:"held,omitempty"`
+	WaitsFor   string              `json:"waits_for,omitempty"` // the host whose work Continue would end
+	StartsAt   time.Time           `json:"starts_at,omitzero"`
 	Steps      []stepJSON          `json:"steps,omitempty"`
 	Outcome    string              `json:"outcome,omitempty"`
 	CreatedAt  time.Time           `json:"created_at,omitzero"`
@@ -41,11 +43,14 @@ type stepJSON struct {
 
 func newJobJSON(job *jobs.Job) jobJSON {
 	shown := jobJSON{
-		ID: job.ID, State: job.State, Env: job.Env, Command: job.Call.Command, Requester: job.Requester.ID, Reason: job.Reason,
+		ID: job.ID, State: job.Stage(), Env: job.Env, Command: job.Call.Command, Requester: job.Requester.ID, Reason: job.Reason,
 		Unreviewed: job.Unreviewed(), Held: job.Held, Outcome: job.Outcome, CreatedAt: job.CreatedAt.UTC(), FinishedAt: job.FinishedAt.UTC(),
 	}
 	if plan := job.Plan; plan != nil {
 		shown.Target, shown.Risk, shown.PlanHash, shown.Changes = plan.Target.String(), plan.Risk, plan.Hash(), plan.Changes
+	}
+	if shown.StartsAt = job.At.UTC(); job.AwaitsPerson() {
+		shown.WaitsFor = job.Steps[job.Current].Section
 	}
 	for _, approval := range job.Approvals {
 		shown.Approvers = append(shown.Approvers, approval.By.ID)

@@ -60,7 +60,7 @@ func (s Session) Run(ctx context.Context, words ...string) error {
 
 func describe(job *jobs.Job) answer.Doc {
 	doc, shown := job.PlanDoc(), newJobJSON(job)
-	doc.Title = fmt.Sprintf("Job %s is %s: %s", job.ID, job.State.Words(), job.Call.Command)
+	doc.Title = fmt.Sprintf("Job %s is %s: %s", job.ID, job.Stage().Words(), job.Call.Command)
 	doc.Add("Asked by", job.Requester.String()+", "+answer.Time(job.CreatedAt))
 	doc.Add("Reason", job.Reason)
 	doc.Add("Approved by", strings.Join(shown.Approvers, ", "))

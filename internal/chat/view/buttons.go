@@ -25,7 +25,12 @@ func (p *jobPage) addButtons() {
 			}
 			p.button("reject", "Reject").WithStyle(slack.StyleDanger)
 		}
-		p.button("cancel", "Cancel")
+		if job.AwaitsPerson() {
+			p.button("continue", "Continue").WithStyle(slack.StylePrimary)
+		}
+		if cancel := p.button("cancel", "Cancel"); job.Restores() {
+			cancel.WithConfirm(confirm("Keep the change for good?", "Nothing will then take back what job "+job.Undoes.Job+" did.", "Keep it"))
+		}
 		if job.Blocked() && job.Needs.HasBreakGlass {
 			p.button("emergency", "Emergency…")
 		}
@@ -34,7 +39,7 @@ func (p *jobPage) addButtons() {
 
 func (p *jobPage) addEndingButtons() {
 	job := p.job
-	if job.State.Retryable() {
+	if job.State.Retryable() && job.Mandate == nil {
 		p.button("retry", "Retry")
 	}
 	if job.Undoable() {
@@ -61,6 +66,8 @@ func (p *jobPage) button(actionID, text string) *slack.ButtonBlockElement {
 	value := p.job.ID + " " + p.slash
 	if p.job.State == jobs.AwaitingApproval || p.job.Held != "" {
 		value += " " + p.job.Plan.Hash()
+	} else if p.job.AwaitsPerson() {
+		value += " " + p.job.Steps[p.job.Current].Section
 	}
 	button := slack.NewButtonBlockElement(actionID, value, label(text))
 	p.buttons = append(p.buttons, button)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/belay/internal/answer"
+	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
 )
@@ -31,6 +32,9 @@ var looks = map[jobs.State]look{
 func Job(job *jobs.Job, slash string) Message {
 	p := jobPage{job: job, slash: slash}
 	p.heading()
+	if !job.At.IsZero() && job.StartedAt.IsZero() && !job.State.Final() {
+		p.line(plain("Starts " + calendar.Format(job.At, job.Zone.Location())))
+	}
 	if job.State == jobs.AwaitingApproval {
 		p.plan()
 		p.people()
@@ -55,7 +59,7 @@ func Bare(job *jobs.Job, slash string) Message {
 
 // headline has only names from the catalogue and the config, so it is safe wherever Slack reads markup.
 func headline(job *jobs.Job) string {
-	return fmt.Sprintf("%s: %s %s in %s (job %s)", looks[job.State].words, job.Call.Kind, job.Call.Verb, job.Env, job.ID)
+	return fmt.Sprintf("%s: %s %s in %s (job %s)", looks[job.Stage()].words, job.Call.Kind, job.Call.Verb, job.Env, job.ID)
 }
 
 type jobPage struct {
@@ -65,24 +69,33 @@ type jobPage struct {
 }
 
 func (p *jobPage) heading() {
-	job, look := p.job, looks[p.job.State]
+	job, look := p.job, looks[p.job.Stage()]
 	if job.Plan == nil {
 		p.line(plain(look.icon+" "), bold(look.words+": "+job.Call.Command+" in "+job.Env))
 		return
 	}
-	target := job.Plan.Target
-	p.line(plain(look.icon+" "), bold(fmt.Sprintf("%s: %s %s %s in %s", look.words, job.Call.Verb, target.Kind, target.Name, job.Env)))
+	target, verb := job.Plan.Target, job.Call.Verb
+	if job.Mandate != nil {
+		verb = "a schedule to " + verb
+	}
+	p.line(plain(look.icon+" "), bold(fmt.Sprintf("%s: %s %s %s in %s", look.words, verb, target.Kind, target.Name, job.Env)))
 }
 
 func (p *jobPage) people() {
 	spans := []span{plain("Asked by "), mention(p.job.Requester.ID)}
+	if run := p.job.Run; run != nil {
+		// A mention would wake its owner every night.
+		spans = []span{plain("From the schedule " + run.Schedule + ", owned by " + p.job.Requester.String())}
+	}
 	if p.job.Reason != "" {
 		spans = append(spans, plain(": "), italic("“"+p.job.Reason+"”"))
 	}
 	p.line(spans...)
 	for _, approval := range p.job.Approvals {
 		verb := "Approved by "
-		if approval.By.ID == p.job.Requester.ID {
+		if p.job.Needs.OnlyConfirmation {
+			verb = "Confirmed by "
+		} else if approval.By.ID == p.job.Requester.ID {
 			verb = "Self-approved by "
 		}
 		p.line(plain(verb), mention(approval.By.ID), plain(" at "), clock(approval.At))
@@ -104,8 +117,11 @@ func (p *jobPage) status() {
 	job := p.job
 	switch job.State {
 	case jobs.AwaitingApproval:
-		p.line(bold(riskWords[job.Plan.Risk]), plain(": needs "+answer.Count(max(job.Missing(), 1), "approval")+" by "), clock(job.ExpiresAt))
+		p.line(bold(riskWords[job.Plan.Risk]), plain(": needs "+answer.Count(max(job.Missing(), 1), "approval")), unless(job.Restores(), plain(" by ")), unless(job.Restores(), clock(job.ExpiresAt)))
 		p.line(plain(strings.Join(job.Needs.Notes, " ")))
+		if job.Needs.OnlyConfirmation {
+			p.line(plain("Whoever asked may confirm it themselves."))
+		}
 		p.line(flagged("⚠️", job.Needs.Shortfall()))
 		p.line(flagged("🧊", job.Held))
 	case jobs.Waiting:
@@ -122,10 +138,18 @@ func (p *jobPage) status() {
 		}
 	default:
 		p.line(plain(job.Outcome))
+		p.sections()
 	}
 	if job.Trouble != "" {
 		p.line(plain("↻ " + job.Trouble + " Trying again."))
 	}
+}
+
+func unless(left bool, s span) span {
+	if left {
+		return nil
+	}
+	return s
 }
 
 // flagged is nothing if there is no text.
@@ -138,35 +162,6 @@ func flagged(icon, text string) span {
 
 var riskWords = map[cloud.Risk]string{cloud.Routine: "Routine", cloud.Disruptive: "Disruptive", cloud.Destructive: "Destructive"}
 
-func (p *jobPage) steps() {
-	for i, run := range p.job.Steps {
-		switch {
-		case run.Done():
-			p.line(plain("✓ " + run.Title))
-		case i != p.job.Current:
-			p.line(plain("○ " + run.Title))
-		case run.Accepted:
-			p.line(plain("▸ " + run.Title + ": accepted"))
-		case run.Sends > 1:
-			p.line(plain(fmt.Sprintf("▸ %s: attempt %d", run.Title, run.Sends)))
-		default:
-			p.line(plain("▸ " + run.Title))
-		}
-		if i == p.job.Current && run.Progress.Phase == cloud.Working {
-			if run.Progress.Total > 0 {
-				p.line(plain(fmt.Sprintf("%s %s · %s", bar(run.Progress), run.Counted(), answer.Duration(run.SeenAt.Sub(run.Since)))))
-			}
-			p.line(italic(run.Progress.Note))
-		}
-	}
-}
-
-func bar(progress cloud.Progress) string {
-	const width = 8
-	full := min(max(progress.Count*width/progress.Total, 0), width)
-	return strings.Repeat("▓", full) + strings.Repeat("░", width-full)
-}
-
 func (p *jobPage) whatNext() {
 	job := p.job
 	if job.State == jobs.NeedsAttention {
@@ -174,7 +169,9 @@ func (p *jobPage) whatNext() {
 		p.line(code(p.slash + " job resolve " + job.ID + ` succeeded --reason "…"`))
 		p.line(code(p.slash + " job resolve " + job.ID + ` failed --reason "…"`))
 	}
-	if job.Undoable() {
+	if job.RestoredBy != "" {
+		p.line(plain("Job "), code(job.RestoredBy), plain(" restores it "+calendar.Format(job.StartedAt.Add(job.Plan.Then.After), job.Zone.Location())+"."))
+	} else if job.Undoable() {
 		// The environment is spelled out, since this line gets copied to other channels.
 		p.line(plain("Undo: "), code(p.slash+" "+job.Plan.Undo.Command+" --env "+job.Env))
 	}

@@ -20,30 +20,39 @@ func Notice(job *jobs.Job) (key string, message Message) {
 	if !job.Urgent() {
 		return "", Message{}
 	}
-	key, told, news := string(job.State), []string{job.Requester.ID}, strings.TrimSpace(job.Outcome+" "+job.Drift())
+	key, told, news := string(job.State), job.Owners(), strings.TrimSpace(job.Outcome+" "+job.Drift())
 	switch job.State {
 	case jobs.AwaitingApproval:
 		key = fmt.Sprint(key, " round ", job.Round, " reminded ", job.Reminded)
 		told, news = askApprovers(job)
 	case jobs.Waiting:
 		key, news = key+" held", job.Held
+	case jobs.Running:
+		run := job.Steps[job.Current]
+		key, news = fmt.Sprint(key, " step ", job.Current), run.Section+": "+run.Title+"."
+	case jobs.Succeeded:
+		if job.Run != nil && !job.Run.ByHand {
+			return "", Message{} // nobody is woken for a schedule that did its work
+		}
 	}
 
 	var p page
 	notification := headline(job)
-	p.line(append(mentions(told, &notification), bold(looks[job.State].words+":"), plain(" "+news))...)
+	p.line(append(mentions(told, &notification), bold(looks[job.Stage()].words+":"), plain(" "+news))...)
 	return key, p.message(notification)
 }
 
 func askApprovers(job *jobs.Job) (told []string, news string) {
 	news = job.Call.Command + " in " + job.Env + "."
 	if shortfall := job.Needs.Shortfall(); shortfall != "" {
-		return []string{job.Requester.ID}, news + " " + shortfall
+		return job.Owners(), news + " " + shortfall
 	}
 	told = slices.DeleteFunc(slices.Clone(job.Needs.Approvers), func(user string) bool {
 		return slices.ContainsFunc(job.Approvals, func(given jobs.Act) bool { return given.By.ID == user })
 	})
 	switch {
+	case job.Reminded && job.Restores():
+		news += " This is a reminder: it is not restored yet."
 	case job.Reminded:
 		news += " This is a reminder: it expires at " + answer.ShortTime(job.ExpiresAt) + "."
 	case job.Replaced != nil:

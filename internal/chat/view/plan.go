@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (p *jobPage) plan() {
 		p.costs(plan)
 	}
 	// These outlast the job, which may have needed nobody to read them first.
-	for _, warning := range append([]string{job.Drift()}, job.Needs.Warnings...) {
+	for _, warning := range append([]string{cmp.Or(job.Drift(), job.Doubt)}, job.Needs.Warnings...) {
 		p.aside(flagged("⚠️", warning))
 	}
 	where := []span{plain(plan.Target.Location)}
@@ -66,6 +67,8 @@ func (p *jobPage) costs(plan *cloud.Plan) {
 	switch {
 	case plan.NoUndo != "":
 		p.aside(bold("Cannot be undone."), plain(" "+plan.NoUndo))
+	case plan.Then != nil:
+		p.aside(plain("Then, after "+answer.Duration(plan.Then.After)+": "), code(plan.Then.Call.Command), plain(" ("+string(plan.Then.Risk)+")"))
 	case plan.Undo != nil:
 		p.aside(plain("Undo: "), code(plan.Undo.Command))
 	}

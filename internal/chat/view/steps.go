@@ -1,0 +1,86 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/jobs"
+)
+
+// sectionsShown is how many lines a long job gets. Those furthest from the work are counted instead.
+const sectionsShown = 24
+
+func (p *jobPage) steps() {
+	for i, run := range p.job.Steps {
+		switch {
+		case run.Section != "":
+		case run.Done():
+			p.line(plain("✓ " + run.Title))
+		case i != p.job.Current:
+			p.line(plain("○ " + run.Title))
+		default:
+			p.current("")
+		}
+	}
+	p.sections()
+}
+
+func (p *jobPage) current(prefix string) {
+	run := p.job.Steps[p.job.Current]
+	title := "▸ " + prefix + run.Title
+	switch {
+	case run.Accepted:
+		title += ": accepted"
+	case run.Sends > 1:
+		title += fmt.Sprintf(": attempt %d", run.Sends)
+	}
+	p.line(plain(title))
+	if run.Progress.Phase == cloud.Working {
+		if run.Progress.Total > 0 {
+			p.line(plain(fmt.Sprintf("%s %s · %s", bar(run.Progress), run.Counted(), answer.Duration(run.SeenAt.Sub(run.Since)))))
+		}
+		p.line(italic(run.Progress.Note))
+	}
+	if p.job.AwaitsPerson() {
+		p.line(plain("When the work is done, press Continue, or run "), code("belay job continue "+p.job.ID))
+	}
+}
+
+// sections gives each part of a long job one line, whatever its steps.
+func (p *jobPage) sections() {
+	sections := p.job.Sections()
+	if len(sections) == 0 {
+		return
+	}
+	active := p.job.Steps[p.job.Current].Section
+	at := max(slices.IndexFunc(sections, func(s jobs.Section) bool { return s.Name == active }), 0)
+	first := max(min(at-sectionsShown/2, len(sections)-sectionsShown), 0)
+	last := min(first+sectionsShown, len(sections))
+	if first > 0 {
+		p.line(plain(fmt.Sprintf("✓ %d earlier", first)))
+	}
+	for _, section := range sections[first:last] {
+		switch {
+		case section.Finished():
+			p.line(plain("✓ " + section.Name))
+		case section.Name == active && p.job.State == jobs.Running:
+			p.current(section.Name + " · ")
+		case section.Name == active:
+			p.line(plain("■ " + section.Name + " · stopped at: " + p.job.Steps[p.job.Current].Title))
+		default:
+			p.line(plain("○ " + section.Name))
+		}
+	}
+	if last < len(sections) {
+		p.line(plain(fmt.Sprintf("○ %d more", len(sections)-last)))
+	}
+}
+
+func bar(progress cloud.Progress) string {
+	const width = 8
+	full := min(max(progress.Count*width/progress.Total, 0), width)
+	return strings.Repeat("▓", full) + strings.Repeat("░", width-full)
+}

@@ -1,0 +1,79 @@
+package commands
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/calendar"
+	"example.com/belay/internal/jobs"
+)
+
+// maxAhead is as far as the calendar reads a date.
+const maxAhead = 366 * 24 * time.Hour
+
+type zoneFlag struct {
+	TZ calendar.Zone `name:"tz" help:"The time zone of the times that you give, if not your own in Slack."`
+}
+
+func (f zoneFlag) zone(origin Origin) calendar.Zone {
+	return cmp.Or(f.TZ, calendar.Zone(origin.Actor.TimeZone))
+}
+
+// future reads the value of a flag that names a time to come. No value is the zero time.
+func (f zoneFlag) future(flag, text string, origin Origin, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	at, err := calendar.Future(plainDashes(text), now, f.zone(origin).Location())
+	if err != nil {
+		return at, slip{fmt.Errorf("--%s: %w", flag, err)}
+	}
+	return at, nil
+}
+
+type length time.Duration
+
+func (l *length) UnmarshalText(text []byte) error {
+	given, err := calendar.Length(string(text))
+	if *l = length(given); given > maxAhead {
+		return errors.New("the limit is a year")
+	}
+	return err
+}
+
+type timingFlags struct {
+	At  string `prose:"" help:"When to start: 2027-01-09 02:00, sat 2am, or next-window. It is planned and approved now."`
+	In  length `prose:"" help:"How long from now to start, such as 90m."`
+	For length `prose:"" help:"Undo it this long after it starts, under the same approval."`
+	zoneFlag
+}
+
+func (f timingFlags) addTo(request *jobs.Request, origin Origin, now time.Time) (err error) {
+	request.For, request.Zone = time.Duration(f.For), f.zone(origin)
+	switch {
+	case f.At != "" && f.In != 0:
+		return slip{errors.New("give --at or --in, not both")}
+	case f.In != 0:
+		request.At = now.Add(time.Duration(f.In))
+	case strings.EqualFold(strings.ReplaceAll(plainDashes(f.At), " ", "-"), "next-window"):
+		request.NextWindow = true
+	default:
+		request.At, err = f.future("at", f.At, origin, now)
+	}
+	return err
+}
+
+// timing echoes when a job starts and ends, so that a slip in a date or a zone shows at once.
+func timing(job *jobs.Job) (sentences []string) {
+	if !job.At.IsZero() {
+		sentences = append(sentences, "It starts "+calendar.Format(job.At, job.Zone.Location())+".")
+	}
+	if job.For > 0 {
+		sentences = append(sentences, "It is undone "+answer.Duration(job.For)+" after it starts.")
+	}
+	return sentences
+}
