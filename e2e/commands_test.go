@@ -33,7 +33,8 @@ type scenario struct {
 	programs map[string]*program
 	last     slacksim.Request
 	read     map[string]bool // private messages that have been printed
-	struck   chan struct{}   // closed when the fault of "cloud hang" strikes
+	dueAt    time.Time
+	struck   chan struct{} // closed when the fault of "cloud hang" strikes
 }
 
 type script = *testscript.TestScript
@@ -48,6 +49,7 @@ func (s *scenario) commands() map[string]func(script, bool, []string) {
 		"sigterm": s.stop,    // sigterm NAME: and expect a clean exit
 		"log":     s.log,     // log NAME PATTERN: wait for a program to log this
 		"keep":    keep,      // keep NAME: set $NAME to what was last shown
+		"due":     s.due,     // due soon | await: set $CRON to a minute that is not about to begin; wait for it to
 		"ops":     s.ops,     // ops NAME PATH: show a probe
 		"slash":   s.slash,   // slash USER [in CHANNEL] TEXT: type a command, show the reply, and set $JOB
 		"resend":  s.resend,  // resend as-is|stale|altered|huge: send the last command again, and show the status
@@ -318,6 +320,17 @@ func (s *scenario) store(ctx context.Context, ts script, args []string) {
 	default:
 		ts.Fatalf("unknown: redis %s", args[0])
 	}
+}
+
+// due uses the real clock, since the real programs do.
+func (s *scenario) due(_ context.Context, ts script, args []string) {
+	if args[0] == "await" {
+		<-time.After(time.Until(s.dueAt))
+		return
+	}
+	const timeToSetUp = 20 * time.Second
+	s.dueAt = time.Now().Add(timeToSetUp + time.Minute).Truncate(time.Minute)
+	ts.Setenv("CRON", s.dueAt.UTC().Format("4 15 2 1 *"))
 }
 
 func keep(_ context.Context, ts script, args []string) {

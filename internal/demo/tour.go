@@ -35,6 +35,7 @@ func (s *stage) playTour(ctx context.Context) error {
 		{"A cloud error is retried, and the change is applied once", t.retriedError},
 		{"A CloudStack host is drained, VM by VM", t.drain},
 		{"A lost reply from DECORT makes no second resource group", t.lostReply},
+		{"A schedule is approved once, for every run", t.schedule},
 		{"Everything is in the audit chain", t.verifyAudit},
 	}
 	for i, scene := range scenes {
@@ -99,6 +100,17 @@ func (t tour) retriedError(ctx context.Context) error {
 		return err
 	}
 	return t.confirmGroup("api", 4, 1)
+}
+
+func (t tour) schedule(ctx context.Context) error {
+	if err := t.runApproved(ctx, world.GCE, `schedule add night --cron "0 20 * * 1-5" --tz Europe/Berlin -- mig resize web 2`); err != nil {
+		return err
+	}
+	t.screen.say("The tour cannot wait until 20:00, so it asks for one run now.")
+	if _, err := t.run(ctx, "schedule run night", jobs.Succeeded); err != nil {
+		return err
+	}
+	return t.confirmGroup("web", 2, 2)
 }
 
 func (t tour) verifyAudit(ctx context.Context) error {
