@@ -84,6 +84,9 @@ func Load(path string, catalogue cloud.Catalogue) (*Config, error) {
 	if err := yaml.UnmarshalWithOptions(text, config, yaml.AllowDuplicateMapKey()); err != nil {
 		return nil, config.source.yamlError(err)
 	}
+	if key, cause := config.Redis.Fault(); cause != "" {
+		config.source.fault(key, cause)
+	}
 	config.checkEnvironments(catalogue.Names())
 	config.readSchedules(catalogue)
 	return config, config.source.err()

@@ -3,35 +3,12 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"example.com/belay/internal/secret"
 )
-
-// Config says how to reach Redis.
-type Config struct {
-	URL      URL        `yaml:"url"      required:""`
-	Password secret.Ref `yaml:"password"` // empty: none, or the one in the URL
-	// WaitReplicas is how many replicas must have a write before it counts. Zero waits for none.
-	WaitReplicas uint `yaml:"wait_replicas"`
-}
-
-// A URL is a redis://, rediss:// or unix:// address.
-type URL string
-
-// UnmarshalText refuses a bad URL without quoting it, since it may hold a password.
-func (u *URL) UnmarshalText(text []byte) error {
-	if _, err := redis.ParseURL(string(text)); err != nil {
-		return errors.New("not a Redis URL such as redis://127.0.0.1:6379/0")
-	}
-	*u = URL(text)
-	return nil
-}
 
 // A Store is a connection to Redis, with the keys that seal what is kept there.
 type Store struct {
@@ -40,34 +17,21 @@ type Store struct {
 	// OnForged, if set, hears the label of whatever fails its seal.
 	OnForged func(ctx context.Context, label string)
 
-	options      redis.Options
+	newClient    func() *redis.Client
 	waitReplicas int
 }
 
 // Open prepares a Store. It does not connect, so that a program can start while Redis is down.
 func Open(config Config, keys *Keyring) (*Store, error) {
-	options, err := redis.ParseURL(string(config.URL))
+	newClient, err := config.clients()
 	if err != nil {
-		return nil, errors.New("redis.url is not a Redis URL")
+		return nil, err
 	}
-	if config.Password != "" {
-		if options.Password, err = config.Password.Resolve(); err != nil {
-			return nil, err
-		}
-	}
-	// Without this the client ignores deadlines, and Slack allows an acknowledgement only 3 s.
-	options.ContextTimeoutEnabled = true
-	options.DialerRetries = 1
-	s := &Store{Keys: keys, options: *options, waitReplicas: int(config.WaitReplicas)}
-	s.Redis = s.NewClient()
-	return s, nil
+	return &Store{Redis: newClient(), Keys: keys, newClient: newClient, waitReplicas: int(config.WaitReplicas)}, nil
 }
 
 // NewClient returns another client of the same Redis, for the caller to close.
-func (s *Store) NewClient() *redis.Client {
-	options := s.options
-	return redis.NewClient(&options)
-}
+func (s *Store) NewClient() *redis.Client { return s.newClient() }
 
 // Unseal opens what was read from Redis, and raises the alarm if no key vouches for it.
 func (s *Store) Unseal(ctx context.Context, label string, sealed []byte) ([]byte, error) {
