@@ -1,14 +1,31 @@
-.PHONY: build demo test lint docs screenshots bench bench-audit
+.PHONY: build install dist helm-check demo test lint docs screenshots bench bench-audit
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
 REPORTFLAGS ?=
 GOLANGCI_LINT ?= golangci-lint
 
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= /usr/local
+# Not every shell expands the tilde in PREFIX=~/.local.
+bindir = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DISTFLAGS ?= -trimpath
+
 build:
-	CGO_ENABLED=0 go build -o bin/belay ./cmd/belay
-	CGO_ENABLED=0 go build -o bin/belay-bot ./cmd/bot
-	CGO_ENABLED=0 go build -o bin/belay-worker ./cmd/worker
+	tools/build bin "$(VERSION)"
+
+install: build
+	install -d "$(bindir)"
+	install bin/belay bin/belay-bot bin/belay-worker "$(bindir)"
+
+# An archive for each of PLATFORMS, and their checksums, in dist/.
+dist:
+	tools/dist "$(VERSION)" "$(PLATFORMS)" $(DISTFLAGS)
+
+# The chart and its alert rules, against a real API server on loopback. BELAY=PATH uses a binary that is already built.
+helm-check: $(if $(BELAY),,build)
+	tools/helm-check/run "$(or $(BELAY),bin/belay)"
 
 demo:
 	@echo "Building Belay. The first build takes a few minutes."

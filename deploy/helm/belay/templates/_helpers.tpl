@@ -1,0 +1,30 @@
+{{/* The start of every object's name. It leaves room for "-redis" and a StatefulSet's revision hash. */}}
+{{- define "belay.name" -}}
+{{- ternary .Release.Name (printf "%s-belay" .Release.Name) (contains "belay" .Release.Name) | trunc 46 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* The rest take a list: the root, and a component. */}}
+
+{{- define "belay.selector" -}}
+app.kubernetes.io/name: belay
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "belay.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "belay.name" $root }}-{{ last . }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "belay.selector" . | nindent 2 }}
+  app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+  helm.sh/chart: {{ $root.Chart.Name }}-{{ $root.Chart.Version | replace "+" "_" }}
+{{- end -}}
+
+{{- define "belay.secretName" -}}
+{{- (get (first .).Values.secrets (last .)).existingSecret | default (printf "%s-%s" (include "belay.name" (first .)) (last .)) -}}
+{{- end -}}
+
+{{- define "belay.serviceAccountName" -}}
+{{- (get (first .).Values (last .)).serviceAccount.name | default (printf "%s-%s" (include "belay.name" (first .)) (last .)) -}}
+{{- end -}}
