@@ -72,7 +72,9 @@ func timing(job *jobs.Job) (sentences []string) {
 	if !job.At.IsZero() {
 		sentences = append(sentences, "It starts "+calendar.Format(job.At, job.Zone.Location())+".")
 	}
-	if job.For > 0 {
+	if job.SharesEnd != "" {
+		sentences = append(sentences, "Job "+job.SharesEnd+" still restores it.")
+	} else if job.For > 0 {
 		sentences = append(sentences, "It is undone "+answer.Duration(job.For)+" after it starts.")
 	}
 	return sentences

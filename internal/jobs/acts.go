@@ -20,7 +20,7 @@ func (j *Job) approve(now time.Time, by Actor, planHash string) error {
 	switch {
 	case j.Needs.OnlyConfirmation:
 		j.acted(now, by, "confirmed", j.Doubt)
-	case by.ID == j.Requester.ID:
+	case j.AskedBy(by.ID):
 		j.acted(now, by, "self_approved", "they approved their own request, as self_approve allows")
 	default:
 		j.acted(now, by, "approved", "")

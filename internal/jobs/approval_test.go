@@ -221,3 +221,12 @@ func TestProtectRefusesOnlyHarm(t *testing.T) {
 	r.Expect(r.Finish(r.Submit("mig resize db-main 1")), jobs.Succeeded)
 	expectSizes(t, r, 1)
 }
+
+func TestApprovalCountsFromSomeoneWhoGotTheRoleAfterTheJobAsked(t *testing.T) {
+	r := newRig(t)
+	id := awaiting(r, "mig resize web 1")
+	r.Must(r.EditConfig("approvers: [U0APPROVER,", "approvers: [U0VIEWER00, U0APPROVER,"))
+	r.Restart()
+	r.Click(world.Viewer, id, "approve")
+	r.Expect(r.Run(id), jobs.Succeeded)
+}

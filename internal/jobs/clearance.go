@@ -136,6 +136,7 @@ func (l ledger) addHold(ctx context.Context, c *clearance, job *Job, plan cloud.
 func (j *Job) forPolicy() policy.Request {
 	request := policy.Request{
 		Env: j.Env, User: j.Requester.ID, Channel: j.Requester.Channel, Call: j.Call, Reason: j.Reason, Scheduled: j.Run != nil || j.Mandate != nil,
+		Starter: j.starter(),
 	}
 	if j.InEmergency() {
 		request.BreaksGlass = j.Glass.By.ID

@@ -50,22 +50,29 @@ func (j *Job) ask(now time.Time, hold string) {
 	if !j.At.IsZero() && !j.Restores() && j.startBy().Before(j.ExpiresAt) {
 		j.ExpiresAt = j.startBy()
 	}
-	j.Early = now.Before(j.At)
+	j.RemindAt = j.ExpiresAt.Add(-j.ExpiresAt.Sub(now) / 4)
 	j.enter(now, AwaitingApproval, strings.TrimSpace("needs "+answer.Count(j.Needs.Approvals, "approval")+". "+j.Needs.Shortfall()))
 	j.await(now)
 }
 
 // await sleeps until it is time to remind the approvers, which is with a quarter of the time left, and then until expiry.
 func (j *Job) await(now time.Time) {
-	remindAt := j.ExpiresAt.Add(-j.Needs.ApprovalExpiry / 4)
-	switch j.Reminded = !now.Before(remindAt); {
+	switch j.Reminded = !now.Before(j.RemindAt); {
 	case !j.Reminded:
-		j.Due = remindAt
+		j.Due = j.RemindAt
 	case j.Restores():
 		j.Due = time.Time{}
 	default:
 		j.Due = j.ExpiresAt
 	}
+	if j.Early = now.Before(j.At); j.Early && j.At.Before(j.Due) {
+		j.Due = j.At // from when it can become an emergency
+	}
+}
+
+// approvedByNewcomer reports whether someone has approved who was no approver when the job last asked the policy.
+func (j *Job) approvedByNewcomer() bool {
+	return slices.ContainsFunc(j.approvers(), func(user string) bool { return !slices.Contains(j.Needs.Approvers, user) })
 }
 
 // hold keeps an approved job from starting. It gives up its locks meanwhile, so that it blocks no emergency.

@@ -42,6 +42,12 @@ func (s *Service) BreakGlass(ctx context.Context, by Actor, ref Ref, planHash, r
 		}
 		return s.act(ctx, job, func(job *Job) error {
 			switch {
+			case job.State == AwaitingApproval && job.Early:
+				return policy.Refusef("Job %s is not due until %s, and an emergency is now. Send the command again with --emergency.", job.ID, answer.ShortTime(job.At))
+			case job.State == AwaitingApproval && job.Restores():
+				return policy.Refusef("Job %s ends a timed change, and takes no emergency. Send %s with --emergency.", job.ID, job.Call.Command)
+			case job.State == AwaitingApproval && job.Mandate != nil:
+				return policy.Refusef("Job %s asks for the approval of a schedule, which no emergency gives.", job.ID)
 			case !job.Blocked():
 				return policy.Refusef("Job %s is %s, and no approval, freeze or window holds it up.", job.ID, job.State.Words())
 			case planHash != "" && planHash != job.Plan.Hash():
@@ -95,7 +101,7 @@ func (j *Job) review(now time.Time, by Actor, note string) error {
 		return policy.Refusef("Job %s was no emergency, so there is nothing to review.", j.ID)
 	case j.Glass.Review != nil:
 		return policy.Refusef("%s has already signed off job %s.", j.Glass.Review.By, j.ID)
-	case by.ID == j.Glass.By.ID || by.ID == j.Requester.ID:
+	case by.ID == j.Glass.By.ID || j.AskedBy(by.ID):
 		return policy.Refusef("An emergency is signed off by a second person, who had no part in it.")
 	case !j.State.Final():
 		return policy.Refusef("Job %s is still %s. Review it once it has ended.", j.ID, j.State.Words())

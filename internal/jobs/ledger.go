@@ -102,6 +102,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 		if err := l.stage(&write, snapshot{}, second); err != nil {
 			return err
 		}
+		raiseShield(&write, locksOf(*job.Plan), second.ID) // which may outlast the first half's record
 		entries = append(entries, second.events...)
 	}
 	if err := l.Audit.Commit(ctx, write, entries...); err != nil {
@@ -130,9 +131,7 @@ func (l ledger) stage(write *store.Write, before snapshot, job *Job) error {
 	l.Announce(write, job.bulletins...)
 	moveLocks(write, before.locks, job)
 	if before.state != Running && job.raisesShield() {
-		for _, lock := range job.locks() {
-			write.Do("SADD", shieldKey(lock), job.ID)
-		}
+		raiseShield(write, job.locks(), job.ID)
 	}
 	if !bytes.Equal(before.content, snapshotOf(job).content) {
 		markChanged(write, job, l.Now())

@@ -31,6 +31,8 @@ func (j *Job) react(now time.Time) bool {
 	case state == AwaitingApproval && j.approved():
 		j.proceed(now)
 	case j.Restores():
+	case state == AwaitingApproval && !j.At.IsZero() && !now.Before(j.ExpiresAt) && j.ExpiresAt.Equal(j.startBy()):
+		j.finish(now, Expired, fmt.Sprintf("It was not approved in time to start within %s of its time. %s", answer.Duration(j.Needs.StartWithin), nothingChanged))
 	case state == AwaitingApproval && !now.Before(j.ExpiresAt):
 		j.finish(now, Expired, fmt.Sprintf("It was not approved within %s. %s", answer.Duration(j.Needs.ApprovalExpiry), nothingChanged))
 	case state == Waiting && !now.Before(j.startBy()):
@@ -118,7 +120,7 @@ func (j *Job) begin(now time.Time) {
 	for _, step := range j.Plan.Steps {
 		run := StepRun{Step: step}
 		run.Persistent = run.Persistent || j.Restores()
-		if slices.ContainsFunc(j.Inherited, func(done cloud.Step) bool { return done.Op == step.Op && bytes.Equal(done.Input, step.Input) }) {
+		if j.inherits(step) {
 			run.Progress = cloud.Progress{Phase: cloud.Done, Note: "Done by job " + j.RetryOf + "."}
 		}
 		j.Steps = append(j.Steps, run)
@@ -128,6 +130,13 @@ func (j *Job) begin(now time.Time) {
 	j.Current = 0
 	j.enter(now, Running, "")
 	j.goToStep(now, 0)
+}
+
+// inherits reports whether a retry takes a step as done. A plan with changes comes from live values:
+// if it asks for a finished step again, that step has since been taken back.
+func (j *Job) inherits(step cloud.Step) bool {
+	return len(j.Plan.Changes) == 0 &&
+		slices.ContainsFunc(j.Inherited, func(done cloud.Step) bool { return done.Op == step.Op && bytes.Equal(done.Input, step.Input) })
 }
 
 func (j *Job) cancelled() string { return j.Cancel.told("Cancelled") }

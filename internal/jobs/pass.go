@@ -40,6 +40,8 @@ func (p *pass) next(ctx context.Context) error {
 	switch {
 	case job.State == Planning:
 		return p.makePlan(ctx)
+	case job.State == AwaitingApproval && job.approvedByNewcomer():
+		return p.recount(ctx)
 	case job.State == AwaitingApproval:
 		return p.apply(ctx, (*Job).await)
 	case job.State == Waiting && p.Now().Before(job.At):
@@ -65,6 +67,22 @@ func (p *pass) next(ctx context.Context) error {
 	default:
 		return p.runStep(ctx)
 	}
+}
+
+// recount asks the policy again who may approve, and keeps or voids each approval by that.
+func (p *pass) recount(ctx context.Context) error {
+	judged := p.job.version
+	c, err := p.clear(ctx, p.job, *p.job.Plan, false)
+	if _, cannotSay := errors.AsType[policy.Undecided](err); cannotSay {
+		return p.apply(ctx, func(j *Job, now time.Time) { j.Due = now.Add(holdPoll) })
+	} else if err != nil {
+		return p.notCleared(ctx, *p.job.Plan, err)
+	}
+	return p.apply(ctx, func(j *Job, now time.Time) {
+		if j.Due = now; j.version == judged {
+			j.adopt(now, *j.Plan, c)
+		}
+	})
 }
 
 // wait lets a job that is held, or that could hold up or cancel another, go no further than it is cleared to.

@@ -299,3 +299,14 @@ func TestUnknownOpIsLeftAlone(t *testing.T) {
 		t.Errorf("the record went from version %d to %d; error = %v", version+1, after, err)
 	}
 }
+
+func TestRetryDoesAgainAFinishedStepThatWasTakenBack(t *testing.T) {
+	r := newRig(t)
+	r.GCE.SetVMQuota(3)
+	failed := r.Finish(r.Submit("mig update web --description big --size 9 --timeout 1m"))
+	r.Expect(failed, jobs.Failed)
+	r.Expect(r.Finish(r.Submit("job undo "+failed.ID)), jobs.Succeeded)
+	r.GCE.SetVMQuota(100)
+	r.Expect(r.Finish(r.Submit("job retry "+failed.ID)), jobs.Succeeded)
+	r.Expect(r.Run(r.Submit("mig update web --description big")), jobs.Succeeded, "nothing to change")
+}

@@ -39,9 +39,19 @@ type Run struct {
 	Schedule string    `json:"schedule"`
 	Due      time.Time `json:"due"`
 	Standing Standing  `json:"standing"`
-	Owners   []string  `json:"owners,omitempty"` // the users to tell
-	ByHand   bool      `json:"by_hand,omitempty"`
+	Owners   []string  `json:"owners,omitempty"`  // the users to tell
+	Starter  string    `json:"starter,omitempty"` // the user who ran it by hand
 }
+
+func (j *Job) starter() string {
+	if j.Run == nil {
+		return ""
+	}
+	return j.Run.Starter
+}
+
+// AskedBy reports whether the job is a user's own request.
+func (j *Job) AskedBy(user string) bool { return user == j.Requester.ID || user == j.starter() }
 
 // Owners lists the users who must hear of the job.
 func (j *Job) Owners() []string {
@@ -53,7 +63,7 @@ func (j *Job) Owners() []string {
 
 // quiet holds for a run that has nothing to show, and never had.
 func (j *Job) quiet() bool {
-	if j.Run == nil || j.Run.ByHand || j.Restores() {
+	if j.Run == nil || j.Run.Starter != "" || j.Restores() {
 		return false
 	}
 	idle := j.Plan != nil && len(j.Plan.Steps) == 0 && j.Replaced == nil
@@ -102,6 +112,12 @@ const incidentLife = 24 * time.Hour
 
 func (j *Job) raisesShield() bool { return j.State == Running && (j.For > 0 || j.InEmergency()) }
 
+func raiseShield(write *store.Write, locks []string, jobID string) {
+	for _, lock := range locks {
+		write.Do("SADD", shieldKey(lock), jobID)
+	}
+}
+
 // shieldOver says whose timed or emergency change a plan would disturb, or returns "".
 func (l ledger) shieldOver(ctx context.Context, own *Job, plan cloud.Plan) (string, error) {
 	for _, lock := range locksOf(plan) {
@@ -135,8 +151,6 @@ func (l ledger) shielding(ctx context.Context, id string) (string, error) {
 		return "the emergency change of " + job.Glass.By.String() + ", job " + id + ", until that is signed off or a day old.", nil
 	case !job.State.Final():
 		return "the timed change of " + job.Requester.String() + ", job " + id + ".", nil
-	case job.RestoredBy != "":
-		return l.shielding(ctx, job.RestoredBy)
 	}
 	return "", nil
 }

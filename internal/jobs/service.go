@@ -68,8 +68,12 @@ func (s *Service) Retry(ctx context.Context, ref Ref, request Request) (retry *J
 		if !old.State.Retryable() {
 			return policy.Refusef("Job %s is %s. Only one that failed, expired or was cancelled or rejected can be retried.", old.ID, old.State.Words())
 		}
+		again := old.retry(request, s.Now())
+		if again.SharesEnd, err = s.stillToRestore(ctx, cmp.Or(old.RestoredBy, old.SharesEnd)); err != nil {
+			return err
+		}
 		var replay bool
-		if retry, replay, err = s.create(ctx, old.retry(request, s.Now())); replay {
+		if retry, replay, err = s.create(ctx, again); replay {
 			return policy.Refusef("Job %s was already retried as job %s.", old.ID, retry.ID)
 		}
 		return err
@@ -82,13 +86,10 @@ func (j *Job) retry(request Request, now time.Time) *Job {
 	if j.Undoes != nil {
 		retry.Undoes = &Reversal{Job: j.Undoes.Job, TargetID: j.Undoes.TargetID, Changes: j.Undoes.Changes}
 	}
-	if j.RestoredBy == "" { // else what it applies is already due to be taken back
-		retry.For = j.For
-	}
 	if now.Before(j.At) && !request.Emergency {
 		retry.At, retry.Zone = j.At, j.Zone
 	}
-	retry.Trigger, retry.Env, retry.Call = "retry of "+j.ID, j.Env, j.Call
+	retry.Trigger, retry.Env, retry.Call, retry.For = "retry of "+j.ID, j.Env, j.Call, j.For
 	retry.Reason, retry.Timeout = cmp.Or(request.Reason, j.Reason), cmp.Or(request.Timeout, j.Timeout)
 	if request.Requester.Clicked {
 		retry.Requester.Channel = j.Requester.Channel // the button may be in the audit channel
@@ -136,7 +137,7 @@ func (s *Service) mayVote(ctx context.Context, job *Job, env policy.Environment,
 	if job.Needs.OnlyConfirmation && slices.Contains(job.Needs.Approvers, by.ID) {
 		return nil
 	}
-	if by.ID == job.Requester.ID && (vote == "reject" || !env.SelfApprove) {
+	if job.AskedBy(by.ID) && (vote == "reject" || !env.SelfApprove) {
 		return policy.Refusef("You cannot %s your own request: another approver of %s decides. To withdraw it, cancel it.", vote, env.Name)
 	}
 	isApprover := env.Require(by.ID, policy.Approver)

@@ -21,7 +21,7 @@ func withRestoration(plan cloud.Plan, after time.Duration) (cloud.Plan, error) {
 	case plan.Undo == nil:
 		return plan, cloud.Errorf("--for needs a change that can be undone. %s", cmp.Or(plan.NoUndo, "This one only waits."))
 	default:
-		plan.Then = &cloud.Restoration{After: after, Call: *plan.Undo, Risk: plan.UndoRisk}
+		plan.Then = &cloud.Restoration{After: after, Call: *plan.Undo, Risk: cloud.Routine.AtLeast(plan.UndoRisk)}
 		plan.Risk = plan.Risk.AtLeast(plan.UndoRisk)
 	}
 	return plan, nil
@@ -58,6 +58,25 @@ func (l ledger) restoration(ctx context.Context, first *Job) (*Job, error) {
 	return second, nil
 }
 
+// stillToRestore returns the id of a second half if that is waiting for its time, and otherwise "".
+func (l ledger) stillToRestore(ctx context.Context, id string) (string, error) {
+	if id == "" {
+		return "", nil
+	}
+	second, err := load(ctx, l.records, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound), store.Unreadable(err):
+		return "", nil
+	case err != nil || !second.dormant(l.Now()):
+		return "", err
+	}
+	return id, nil
+}
+
+func (j *Job) dormant(now time.Time) bool {
+	return j.State == Waiting && now.Before(j.At) && j.Cancel == nil
+}
+
 // clearRestoration asks nothing but protect: the approval is the first half's, and holds even if its people have left.
 func (l ledger) clearRestoration(rules policy.Policy, job *Job, plan cloud.Plan) (c clearance, err error) {
 	probe := Job{Undoes: job.Undoes, Plan: &plan}
@@ -70,15 +89,23 @@ func (l ledger) clearRestoration(rules policy.Policy, job *Job, plan cloud.Plan)
 	return c, cmp.Or(err, rules.Protects(plan))
 }
 
-// restoreNow brings the second half of a timed change forward.
-func (j *Job) restoreNow(now time.Time, by Actor) error {
-	if j.State != Waiting || !now.Before(j.At) || j.Cancel != nil {
+// restoreNow brings the second half of a timed change forward. It passes a hold only at the time that was approved, or in an emergency.
+func (j *Job) restoreNow(now time.Time, request Request, hold string) error {
+	switch {
+	case !j.dormant(now):
 		return policy.Refusef("Job %s already has an undo, job %s, which is %s.", j.Undoes.Job, j.ID, j.State.Words())
+	case hold != "" && !request.Emergency:
+		return policy.Refusef("%s Job %s still restores it at %s; only --emergency brings that forward now.", hold, j.ID, answer.ShortTime(j.At))
+	case request.Emergency:
+		j.breakGlass(now, request.Requester, request.Reason)
 	}
 	j.At = now
-	j.acted(now, by, "brought_forward", "")
+	j.acted(now, request.Requester, "brought_forward", "")
 	return nil
 }
+
+// lockPatience is how long a restoration waits behind another job before people are told.
+const lockPatience = 5 * time.Minute
 
 // alertIfStuck speaks up at a restoration's first trouble, since nobody is watching and something is still down.
 func (j *Job) alertIfStuck(now time.Time) {
@@ -86,6 +113,11 @@ func (j *Job) alertIfStuck(now time.Time) {
 	switch j.State {
 	case Failed, Rejected, NeedsAttention:
 		trouble = j.Outcome
+	case Waiting:
+		if j.Behind != "" && now.Sub(j.QueuedAt) >= lockPatience {
+			trouble = "It has waited " + answer.Duration(lockPatience) + " behind job " + j.Behind + "."
+		}
+		trouble = cmp.Or(trouble, j.Held)
 	case AwaitingApproval:
 		trouble = j.Doubt + " It needs someone's approval."
 	}

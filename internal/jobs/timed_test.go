@@ -143,3 +143,81 @@ func TestFirstHalfThatStopsShortIsStillRestoredAndUndoBringsThatForward(t *testi
 	}
 	expectSizes(t, r, 9, 2)
 }
+
+func TestRetryOfATimedChangeIsRestoredToo(t *testing.T) {
+	for _, when := range []string{"before the retry", "while the retry awaits approval", "after the retry"} {
+		t.Run("restored "+when, func(t *testing.T) {
+			r := newRig(t, "change: 0", "change: 1")
+			r.GCE.SetVMQuota(3)
+			first := r.Finish(r.Submit("mig resize web 9 --for 20m --timeout 1m"))
+			r.Expect(first, jobs.Failed)
+			r.GCE.SetVMQuota(100)
+			if when == "before the retry" {
+				r.Expect(r.Run(first.RestoredBy), jobs.Succeeded)
+			}
+			retry := r.Run(r.Submit("job retry " + first.ID + " --timeout 10m"))
+			if when == "while the retry awaits approval" {
+				r.Expect(r.Run(first.RestoredBy), jobs.Succeeded)
+				retry = r.Finish(retry.ID) // which finds another plan, and asks again
+			}
+			retry = r.Finish(retry.ID)
+			r.Expect(retry, jobs.Succeeded)
+
+			if when == "after the retry" {
+				r.Expect(r.Run(first.RestoredBy), jobs.Succeeded)
+				expectSizes(t, r, 9, 2)
+				return
+			}
+			if retry.RestoredBy == "" {
+				t.Fatal("nothing takes the retry back")
+			}
+			r.Expect(r.Run(retry.RestoredBy), jobs.Succeeded)
+			expectSizes(t, r, 9, 2, 9, 2)
+		})
+	}
+}
+
+func TestRestorationIsBroughtForwardThroughAFreezeOnlyInAnEmergency(t *testing.T) {
+	r := newRig(t)
+	first := r.Finish(r.Submit("mig resize web 4 --for 8h"))
+	r.Say(world.Lead, "freeze start --reason sale")
+	contains(t, r.Say(world.Operator, "job undo "+first.ID), "nothing was done", "is frozen")
+	contains(t, r.Say(world.OnCall, "job undo "+first.ID+" --emergency --reason fire"), "does so now")
+	if second := r.Run(first.RestoredBy); second.State != jobs.Succeeded || !second.Unreviewed() {
+		t.Errorf("it is %s, with the emergency %v", second.State, second.Glass)
+	}
+}
+
+func TestRestorationThatIsKeptFromItsLockAlerts(t *testing.T) {
+	r := newRig(t)
+	second := r.Finish(r.Submit("mig resize web 1 --for 2h")).RestoredBy
+	r.Pass(119 * time.Minute)
+	holder := r.Submit("mig replace web")
+	r.Run(holder)
+	r.Click(world.Approver, holder, "approve")
+	r.Expect(r.Step(holder), jobs.Running)
+	r.Step(second)
+	r.Pass(10 * time.Minute)
+	r.Step(second)
+	contains(t, shownIn(r, world.AuditChannel), "Not restored yet", "behind job "+holder)
+}
+
+func TestDeferredChangeThatIsStillUnapprovedAtItsTimeCanBecomeAnEmergency(t *testing.T) {
+	r := newRig(t)
+	id := awaiting(r, "mig resize web 1 --in 10m")
+	contains(t, r.Say(world.OnCall, "job emergency "+id+" --reason fire"), "nothing was done", "is not due until")
+	r.Step(id)
+	r.Click(world.OnCall, id, "emergency")
+	r.Expect(r.Run(id), jobs.Succeeded)
+}
+
+func TestRoundThatLatenessCutsShortSaysSo(t *testing.T) {
+	r := newRig(t, anyKey, "    approval_expiry: 8h\n")
+	id := deferred(r, "mig resize web 1 --in 8h")
+	r.GCE.SetSize("web", 5)
+	r.Expect(r.Run(id), jobs.AwaitingApproval)
+	if shown := shownIn(r, world.ProdChannel); strings.Contains(shown, "reminder") || !strings.Contains(shown, "please read it again") {
+		t.Errorf("the first call for approval reads:\n%s", shown)
+	}
+	r.Expect(r.Until(id, func(job *jobs.Job) bool { return job.State.Final() }), jobs.Expired, "in time to start within 1 h")
+}

@@ -41,7 +41,11 @@ func (s *Service) Undo(ctx context.Context, ref Ref, request Request) (undo *Job
 			if undo, err = load(ctx, s.records, old.RestoredBy); err != nil {
 				return err
 			}
-			return s.act(ctx, undo, func(j *Job) error { return j.restoreNow(s.Now(), request.Requester) })
+			hold, err := s.Freezes.Hold(ctx, undo.Env, s.Now(), undo.Undoes.Approved != cloud.Routine)
+			if err != nil {
+				return err
+			}
+			return s.act(ctx, undo, func(j *Job) error { return j.restoreNow(s.Now(), request, hold) })
 		case !old.Applied():
 			return policy.Refusef("Job %s applied nothing that could be undone.", old.ID)
 		case !old.Undoable():

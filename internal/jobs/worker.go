@@ -94,9 +94,13 @@ func (w *Worker) plan(ctx context.Context, job *Job) (cloud.Plan, error) {
 	if err != nil {
 		return cloud.Plan{}, err
 	}
+	shared, err := w.stillToRestore(ctx, job.SharesEnd)
+	if err != nil {
+		return cloud.Plan{}, &cloud.Error{Class: cloud.Transient, Message: "Belay could not read its store.", Cause: err}
+	}
 	occasion := cloud.Occasion{Seed: job.seed(), Reason: job.Reason, Restoring: job.Restores(), Earlier: job.Earlier, Recall: w.recall}
 	plan, err := callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) { return verb.Plan(ctx, client, job.Call.Args, occasion) })
-	if err == nil {
+	if err == nil && shared == "" {
 		plan, err = withRestoration(plan, job.For)
 	}
 	if err == nil && job.Mandate != nil {

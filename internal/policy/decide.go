@@ -16,6 +16,8 @@ type Request struct {
 	Call               cloud.Call
 	Reason             string
 	Scheduled          bool
+	// Starter is the user who ran a schedule by hand, and so asks as much as its owner does.
+	Starter string
 	// Standing is the approval of its schedule, if that covers the plan.
 	Standing *Standing
 	// BreaksGlass is the user who declared an emergency, if any. The caller has checked their role.
@@ -100,7 +102,7 @@ func (p Policy) Decide(request Request, plan cloud.Plan) (Decision, error) {
 	if env.roster.Unknown != nil && decision.Approvals > 0 && request.BreaksGlass == "" && slices.ContainsFunc(named, MemberID.IsGroup) {
 		return Decision{}, Undecided{env.roster.Unknown}
 	}
-	decision.Approvers = env.eligible(named, request.User)
+	decision.Approvers = env.eligible(named, request)
 	if request.Standing != nil {
 		decision = decision.credit(request.Standing.Approvers)
 	}
@@ -134,7 +136,7 @@ func (p Policy) Confirmation(request Request, risk cloud.Risk) (Decision, error)
 		return Decision{}, err
 	}
 	decision := env.usual(risk)
-	decision.Approvers = env.eligible(env.Approvers, request.User)
+	decision.Approvers = env.eligible(env.Approvers, request)
 	return decision.Confirmed(env.Users([]MemberID{MemberID(request.User)})), env.Undecided()
 }
 
@@ -159,7 +161,7 @@ func (d *Decision) follow(rule Rule, env Environment, request Request) error {
 	approvals := int(rule.Approvals)
 	if len(rule.Approvers) > 0 {
 		approvals = max(approvals, 1)
-		d.Quorums = append(d.Quorums, Quorum{Rule: rule.Name, Approvals: approvals, Approvers: env.eligible(rule.Approvers, request.User)})
+		d.Quorums = append(d.Quorums, Quorum{Rule: rule.Name, Approvals: approvals, Approvers: env.eligible(rule.Approvers, request)})
 		d.Notes = append(d.Notes, fmt.Sprintf("The rule %s asks for %s from %s.", rule.Name, answer.Count(approvals, "approval"), Spell(rule.Approvers)))
 	} else if approvals > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("The rule %s asks for %s.", rule.Name, answer.Count(approvals, "approval")))
@@ -177,8 +179,8 @@ func Spell(members []MemberID) string {
 	return strings.Join(names, ", ")
 }
 
-func (e Environment) eligible(members []MemberID, requester string) []string {
-	return slices.DeleteFunc(e.Users(members), func(user string) bool { return user == requester && !e.SelfApprove })
+func (e Environment) eligible(members []MemberID, request Request) []string {
+	return slices.DeleteFunc(e.Users(members), func(user string) bool { return (user == request.User || user == request.Starter) && !e.SelfApprove })
 }
 
 // Missing is the least number of approvals that must be added to those of these users.

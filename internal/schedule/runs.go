@@ -163,7 +163,7 @@ func (b *Book) fire(ctx context.Context, s *Schedule, now time.Time) error {
 		return b.save(ctx, s)
 	}
 
-	err := b.run(ctx, s, latest, fmt.Sprint("schedule ", s.id(), " ", s.AddedAt.UnixNano(), " due ", latest.Unix()), false)
+	err := b.run(ctx, s, latest, fmt.Sprint("schedule ", s.id(), " ", s.AddedAt.UnixNano(), " due ", latest.Unix()), "")
 	if refusal, refused := errors.AsType[policy.Refusal](err); refused {
 		s.remember(Result{Due: latest, Words: "refused: " + refusal.Error()})
 		s.report(now, "refused", "The run of "+s.What()+" was refused for its owner, "+s.Request.Requester.String()+": "+refusal.Error(), b.owners(ctx, s)...)
@@ -193,11 +193,11 @@ func (s *Schedule) skipOverlap(now, due time.Time) {
 	s.Overlaps = true
 }
 
-// run makes one run, and stores the schedule.
-func (b *Book) run(ctx context.Context, s *Schedule, due time.Time, trigger string, byHand bool) error {
+// run makes one run, and stores the schedule. starter is the user who runs it by hand, if any.
+func (b *Book) run(ctx context.Context, s *Schedule, due time.Time, trigger, starter string) error {
 	request := s.Request
 	request.Trigger, request.Zone = trigger, s.Zone
-	request.Run = &jobs.Run{Schedule: string(s.Name), Due: due, Standing: s.Standing, Owners: b.owners(ctx, s), ByHand: byHand}
+	request.Run = &jobs.Run{Schedule: string(s.Name), Due: due, Standing: s.Standing, Owners: b.owners(ctx, s), Starter: starter}
 	if !b.reads(s) {
 		return b.launch(ctx, s, request, func(jobID string) { s.remember(Result{Due: due, Job: jobID, Words: "under way"}) })
 	}

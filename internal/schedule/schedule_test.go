@@ -353,3 +353,21 @@ func TestMistakes(t *testing.T) {
 	r.Say(world.Operator, "schedule remove night")
 	contains(t, r.Say(world.Viewer, "schedule list"), "0 schedules")
 }
+
+func TestWhoeverRunsItByHandCannotApproveThatRun(t *testing.T) {
+	r := newRig(t, "")
+	r.add("wipe " + daily + "mig delete batch")
+	id := r.JobIn(r.Say(world.Lead, "schedule run wipe"))
+	r.Expect(r.Run(id), jobs.AwaitingApproval)
+	contains(t, r.Click(world.Lead, id, "approve"), "your own request")
+	r.Expect(r.Run(id), jobs.AwaitingApproval)
+}
+
+func TestTimedChangeKeepsRunsAwayAfterItsFirstJobHasExpired(t *testing.T) {
+	r := newRig(t, "")
+	r.Finish(r.Submit("mig resize web 5 --for 2000h"))
+	r.Pass(1000 * time.Hour)
+	r.Must(r.Worker.Jobs.Upkeep(t.Context()))
+	r.add("night " + daily + "mig resize web 1")
+	r.Expect(r.night("night"), jobs.Cancelled, "the timed change of @operator")
+}

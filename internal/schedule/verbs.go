@@ -198,7 +198,7 @@ func (b *Book) RunNow(ctx context.Context, by jobs.Actor, ref Ref, trigger strin
 			return policy.Refusef("The last run of %s, job %s, has not ended.", s.Name, s.OpenJob)
 		}
 		s.record(b.jobs.Now(), by, "run_by_hand", "")
-		err := b.run(ctx, s, b.jobs.Now(), trigger, true)
+		err := b.run(ctx, s, b.jobs.Now(), trigger, by.ID)
 		jobID = s.OpenJob
 		return b.refuseIfOvertaken(s, err)
 	})

@@ -95,7 +95,7 @@ func (p *jobPage) people() {
 		verb := "Approved by "
 		if p.job.Needs.OnlyConfirmation {
 			verb = "Confirmed by "
-		} else if approval.By.ID == p.job.Requester.ID {
+		} else if p.job.AskedBy(approval.By.ID) {
 			verb = "Self-approved by "
 		}
 		p.line(plain(verb), mention(approval.By.ID), plain(" at "), clock(approval.At))
@@ -126,7 +126,7 @@ func (p *jobPage) status() {
 		p.line(flagged("🧊", job.Held))
 	case jobs.Waiting:
 		if job.Held != "" {
-			p.line(flagged("🧊", job.Held), plain(" The job expires unless it can start by "), clock(job.ExpiresAt))
+			p.line(flagged("🧊", job.Held), unless(job.Restores(), plain(" The job expires unless it can start by ")), unless(job.Restores(), clock(job.ExpiresAt)))
 		}
 		if job.Behind != "" {
 			p.line(plain("It is behind job "), code(job.Behind), plain(", and plans again when its turn comes."))

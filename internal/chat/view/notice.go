@@ -31,7 +31,7 @@ func Notice(job *jobs.Job) (key string, message Message) {
 		run := job.Steps[job.Current]
 		key, news = fmt.Sprint(key, " step ", job.Current), run.Section+": "+run.Title+"."
 	case jobs.Succeeded:
-		if job.Run != nil && !job.Run.ByHand {
+		if job.Run != nil && job.Run.Starter == "" {
 			return "", Message{} // nobody is woken for a schedule that did its work
 		}
 	}
