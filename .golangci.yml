@@ -17,7 +17,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/answer/*.go", "**/internal/calendar/*.go", "**/internal/secret/*.go"]
+          files: ["**/internal/answer/*.go", "**/internal/calendar/*.go", "**/internal/secret/*.go", "**/internal/metrics/*.go"]
           deny: &internal [{pkg: example.com/belay/internal, desc: "imports point down"}]
         cloud-and-store:
           list-mode: lax
@@ -43,12 +43,12 @@ linters:
           list-mode: lax
           files: ["**/internal/jobs/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/freeze, example.com/belay/internal/calendar]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/cloud$, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/freeze, example.com/belay/internal/calendar, example.com/belay/internal/metrics]
         schedule:
           list-mode: lax
           files: ["**/internal/schedule/*.go", "!$test"]
           deny: *internal
-          allow: [example.com/belay/internal/answer, example.com/belay/internal/calendar, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/jobs]
+          allow: [example.com/belay/internal/answer, example.com/belay/internal/calendar, example.com/belay/internal/store$, example.com/belay/internal/audit, example.com/belay/internal/policy, example.com/belay/internal/jobs, example.com/belay/internal/metrics]
         commands:
           list-mode: lax
           files: ["**/internal/commands/*.go", "!$test"]
@@ -66,6 +66,7 @@ linters:
             - example.com/belay/internal/answer
             - example.com/belay/internal/secret
             - example.com/belay/internal/calendar
+            - example.com/belay/internal/metrics
             - example.com/belay/internal/cloud$
             - example.com/belay/internal/store$
             - example.com/belay/internal/policy

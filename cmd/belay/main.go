@@ -1,4 +1,4 @@
-// Command belay is Belay's command line: the demo, and the check of the audit chain.
+// Command belay is Belay's command line: the demo, set-up, and what can be done without Slack.
 package main
 
 import (
@@ -14,10 +14,18 @@ import (
 
 type commandLine struct {
 	app.ConfigFlag
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Demo       demoCommand       `cmd:"" help:"Try Belay against a simulated Slack and cloud. It needs no accounts and saves nothing."`
 	DemoWorker demoWorkerCommand `cmd:"" hidden:""`
 	Schedule   scheduleCommand   `cmd:"" help:"Try out the times of a schedule."`
 	Audit      auditCommand      `cmd:"" help:"Work with the audit trail."`
+	Init       initCommand       `cmd:"" help:"Write a commented config, and make its key."`
+	Manifest   manifestCommand   `cmd:"" help:"Print the manifest from which Slack creates the app."`
+	Schema     schemaCommand     `cmd:"" help:"Print a JSON Schema of the config, for editors."`
+	Doctor     doctorCommand     `cmd:"" help:"Check Redis, Slack and the clouds against the config, reading only."`
+	Serve      serveCommand      `cmd:"" help:"Run a bot and a worker in one process."`
+	Restored   restoredCommand   `cmd:"" help:"After Redis is restored from a backup, keep finished work from running again."`
 	Check      checkCommand      `cmd:"" help:"Validate the config offline, and explain what it makes of a user's command."`
 	Job        jobCommand        `cmd:"" help:"Look at jobs and stop them, without Slack."`
 	Freeze     freezeCommand     `cmd:"" help:"Stop changes from starting, without Slack."`
@@ -25,7 +33,7 @@ type commandLine struct {
 
 func main() {
 	var line commandLine
-	parsed := kong.Parse(&line, kong.Name("belay"), kong.Description("Change cloud infrastructure from Slack."), kong.ShortUsageOnError())
+	parsed := kong.Parse(&line, kong.Name("belay"), app.VersionVar("belay"), kong.Description("Change cloud infrastructure from Slack."), kong.ShortUsageOnError())
 	app.Main(func(ctx context.Context) error {
 		parsed.BindTo(ctx, (*context.Context)(nil))
 		return parsed.Run(line.ConfigFlag)
@@ -35,16 +43,17 @@ func main() {
 type demoCommand struct {
 	Once   bool   `xor:"tour" help:"Exit after the tour, with 1 if a step failed."`
 	NoTour bool   `xor:"tour" help:"Go straight to the chat page."`
+	Slack  bool   `xor:"tour" help:"Join the real Slack workspace that --config names, over Socket Mode. The clouds stay simulated."`
 	Listen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Where on loopback to serve the chat page. Port 0, the default, takes a free one."`
 }
 
-func (c demoCommand) Run(ctx context.Context) error {
+func (c demoCommand) Run(ctx context.Context, flag app.ConfigFlag) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	return demo.Run(ctx, demo.Options{
-		Once: c.Once, NoTour: c.NoTour, Listen: c.Listen, Out: os.Stdout, WorkerCommand: []string{self, "demo-worker"},
+		Slack: c.Slack, Config: flag.Config, Once: c.Once, NoTour: c.NoTour, Listen: c.Listen, Out: os.Stdout, WorkerCommand: []string{self, "demo-worker"},
 	})
 }
 
@@ -59,5 +68,5 @@ func (demoWorkerCommand) Run(ctx context.Context, config app.ConfigFlag) error {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		stop()
 	}()
-	return config.With(func(p *app.Process) error { return p.RunWorker(ctx, "") })
+	return config.With(func(p *app.Process) error { return p.Run(ctx, app.Roles{Worker: true}) })
 }

@@ -12,11 +12,15 @@ import (
 func main() {
 	var flags struct {
 		app.ConfigFlag
-		Listen    string `default:":8080"    help:"Where to serve Slack's requests."`
-		OpsListen string `placeholder:"ADDR" help:"Where to serve /healthz, /readyz and /metrics. Off unless given."`
+		app.ListenFlag
+		app.OpsFlag
+		Version kong.VersionFlag `help:"Print the version."`
 	}
-	kong.Parse(&flags, kong.Name("belay-bot"), kong.Description("Receive Slack's commands and clicks, and store them for the workers."))
+	kong.Parse(&flags, kong.Name("belay-bot"), app.VersionVar("belay-bot"),
+		kong.Description("Receive Slack's commands and clicks, and store them for the workers."))
 	app.Main(func(ctx context.Context) error {
-		return flags.With(func(p *app.Process) error { return p.RunBot(ctx, flags.Listen, flags.OpsListen) })
+		return flags.With(func(p *app.Process) error {
+			return p.Run(ctx, app.Roles{Bot: true, Listen: flags.Listen, OpsListen: flags.OpsListen})
+		})
 	})
 }

@@ -12,10 +12,12 @@ import (
 func main() {
 	var flags struct {
 		app.ConfigFlag
-		OpsListen string `placeholder:"ADDR" help:"Where to serve /healthz, /readyz and /metrics. Off unless given."`
+		app.OpsFlag
+		Version kong.VersionFlag `help:"Print the version."`
 	}
-	kong.Parse(&flags, kong.Name("belay-worker"), kong.Description("Plan and apply jobs, and keep their Slack messages up to date."))
+	kong.Parse(&flags, kong.Name("belay-worker"), app.VersionVar("belay-worker"),
+		kong.Description("Plan and apply jobs, and keep their Slack messages up to date."))
 	app.Main(func(ctx context.Context) error {
-		return flags.With(func(p *app.Process) error { return p.RunWorker(ctx, flags.OpsListen) })
+		return flags.With(func(p *app.Process) error { return p.Run(ctx, app.Roles{Worker: true, OpsListen: flags.OpsListen}) })
 	})
 }

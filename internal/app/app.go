@@ -30,6 +30,11 @@ func Open(configPath string, log *slog.Logger, now func() time.Time) (*Process, 
 	if err != nil {
 		return nil, err
 	}
+	return OpenLoaded(loaded, log, now)
+}
+
+// OpenLoaded is Open for a config that is already loaded.
+func OpenLoaded(loaded *config.Config, log *slog.Logger, now func() time.Time) (*Process, error) {
 	keys, err := store.NewKeyring(loaded.Keys...)
 	if err != nil {
 		return nil, loaded.Locate(err)

@@ -1,17 +1,20 @@
 package app
 
 import (
-	"context"
-
-	"golang.org/x/sync/errgroup"
-
 	"example.com/belay/internal/chat"
 	"example.com/belay/internal/commands"
 	"example.com/belay/internal/jobs"
 )
 
+// A Bot takes Slack's requests by the transports that the config has secrets for. Any other is nil.
+type Bot struct {
+	*chat.Handler
+	Ingress *chat.Ingress
+	Socket  *chat.Socket
+}
+
 // NewBot returns the handler of Slack's requests. It reads no cloud credentials.
-func (p *Process) NewBot() (*chat.Ingress, error) {
+func (p *Process) NewBot() (*Bot, error) {
 	people, err := chat.NewDirectory(p.config.Slack, p.Store, p.Log, p.Now)
 	if err != nil {
 		return nil, p.config.Locate(err)
@@ -23,19 +26,12 @@ func (p *Process) NewBot() (*chat.Ingress, error) {
 	if err != nil {
 		return nil, p.config.Locate(err)
 	}
-	ingress, err := chat.NewIngress(p.config.Slack, handler)
-	return ingress, p.config.Locate(err)
-}
-
-// RunBot serves until ctx ends, then finishes the requests in hand. An empty opsAddr serves no probes.
-func (p *Process) RunBot(ctx context.Context, addr, opsAddr string) error {
-	ingress, err := p.NewBot()
-	if err != nil {
-		return err
+	bot := &Bot{Handler: handler}
+	if p.config.Slack.SigningSecret != "" {
+		bot.Ingress, err = chat.NewIngress(p.config.Slack, handler)
 	}
-	defer ingress.Wait()
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.serve(ctx, "slack", addr, ingress) })
-	group.Go(func() error { return p.serveOps(ctx, opsAddr) })
-	return group.Wait()
+	if p.config.Slack.AppToken != "" && err == nil {
+		bot.Socket, err = chat.NewSocket(p.config.Slack, handler)
+	}
+	return bot, p.config.Locate(err)
 }

@@ -9,23 +9,43 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"example.com/belay/internal/config"
 	"example.com/belay/internal/policy"
 )
+
+// Version is set by the build.
+var Version = "dev"
+
+// VersionVar is the option that a program with a kong.VersionFlag needs.
+func VersionVar(program string) kong.Vars { return kong.Vars{"version": program + " " + Version} }
 
 // ConfigFlag is the flag that every program takes.
 type ConfigFlag struct {
 	Config string `env:"BELAY_CONFIG" placeholder:"FILE" help:"The YAML config."`
 }
 
-var errNoConfig = errors.New("give the config with --config FILE or BELAY_CONFIG")
+// ListenFlag is a bot's.
+type ListenFlag struct {
+	Listen string `default:":8080" help:"Where to serve Slack's requests, unless the config has only Socket Mode."`
+}
+
+// OpsFlag is that of every program that keeps running.
+type OpsFlag struct {
+	OpsListen string `placeholder:"ADDR" help:"Where to serve /healthz, /readyz and /metrics. Off unless given."`
+}
+
+func (f ConfigFlag) load() (*config.Config, error) {
+	if f.Config == "" {
+		return nil, errors.New("give the config with --config FILE or BELAY_CONFIG. belay init writes one")
+	}
+	return config.Load(f.Config, Catalogue())
+}
 
 // Check loads the config and returns its policy. It reads no secret, and uses no network.
 func (f ConfigFlag) Check() (policy.Policy, error) {
-	if f.Config == "" {
-		return nil, errNoConfig
-	}
-	loaded, err := config.Load(f.Config, Catalogue())
+	loaded, err := f.load()
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +54,11 @@ func (f ConfigFlag) Check() (policy.Policy, error) {
 
 // With opens the config that the flag names, for the length of run.
 func (f ConfigFlag) With(run func(*Process) error) error {
-	if f.Config == "" {
-		return errNoConfig
+	loaded, err := f.load()
+	if err != nil {
+		return err
 	}
-	process, err := Open(f.Config, NewLogger(os.Stderr), time.Now)
+	process, err := OpenLoaded(loaded, NewLogger(os.Stderr), time.Now)
 	if err != nil {
 		return err
 	}

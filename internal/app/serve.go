@@ -8,7 +8,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"example.com/belay/internal/chat"
 )
 
 // drainTime is longer than Slack waits for any request.
@@ -41,21 +44,28 @@ func (p *Process) serve(ctx context.Context, routes, addr string, handler http.H
 	return nil
 }
 
-func (p *Process) serveOps(ctx context.Context, addr string) error {
-	if addr == "" {
-		return nil
-	}
+type opsRoutes struct {
+	*Process
+	gauges *prometheus.Registry
+	socket *chat.Socket // nil without Socket Mode
+}
+
+func (o opsRoutes) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
 		defer cancel()
-		if err := p.Store.Ping(ctx); err != nil {
+		if err := o.Store.Ping(ctx); err != nil {
 			http.Error(w, "Redis: "+err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		if o.socket != nil && !o.socket.Connected() {
+			http.Error(w, "Slack: no Socket Mode connection", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = fmt.Fprintln(w, "ok")
 	})
-	mux.Handle("GET /metrics", promhttp.Handler())
-	return p.serve(ctx, "ops", addr, mux)
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, o.gauges}, promhttp.HandlerOpts{}))
+	return mux
 }

@@ -3,8 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"example.com/belay/internal/chat"
 	"example.com/belay/internal/cloud"
@@ -51,23 +50,12 @@ func (p *Process) NewWorker(ctx context.Context) (*Worker, error) {
 	}, nil
 }
 
-// RunWorker works until ctx ends, then gives its jobs back. An empty opsAddr serves no probes.
-func (p *Process) RunWorker(ctx context.Context, opsAddr string) error {
-	worker, err := p.NewWorker(ctx)
-	if err != nil {
-		return err
-	}
-	p.Log.InfoContext(ctx, "working", "environments", p.Policy.Names())
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return worker.Jobs.Run(ctx) })
-	group.Go(func() error {
-		worker.Delivery.Run(ctx)
-		return nil
-	})
-	group.Go(func() error {
-		worker.Schedules.Run(ctx, worker.Configured)
-		return nil
-	})
-	group.Go(func() error { return p.serveOps(ctx, opsAddr) })
-	return group.Wait()
+func (w *Worker) run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer stop()
+	loops.Go(func() { w.Delivery.Run(ctx) })
+	loops.Go(func() { w.Schedules.Run(ctx, w.Configured) })
+	return w.Jobs.Run(ctx)
 }

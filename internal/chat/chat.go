@@ -21,8 +21,9 @@ const slackAPI = "https://slack.com/api"
 // Config is the slack section.
 type Config struct {
 	BotToken      secret.Ref `yaml:"bot_token"      required:""`
-	SigningSecret secret.Ref `yaml:"signing_secret" required:""` // used by bots
-	APIURL        cloud.URL  `yaml:"api_url"`                    // empty: Slack's
+	SigningSecret secret.Ref `yaml:"signing_secret" anyof:""` // has bots serve HTTP
+	AppToken      secret.Ref `yaml:"app_token" anyof:""`      // has them use Socket Mode
+	APIURL        cloud.URL  `yaml:"api_url"`                 // empty: Slack's
 	// AuditChannel takes the messages that cannot be posted where they belong.
 	AuditChannel policy.ChannelID `yaml:"audit_channel" required:""`
 	// TeamID names the workspace whose user groups an org-wide app reads. Any other app leaves it empty.

@@ -10,12 +10,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/slack-go/slack"
 
 	"example.com/belay/internal/chat/directory"
 	"example.com/belay/internal/chat/view"
 	"example.com/belay/internal/commands"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/metrics"
 	"example.com/belay/internal/store"
 )
 
@@ -49,7 +51,26 @@ func NewHandler(config Config, runner *commands.Runner, people *directory.Direct
 // Wait returns once the replies to clicks that were already acknowledged have been sent.
 func (h *Handler) Wait() { h.replies.Wait() }
 
-func (h *Handler) command(ctx context.Context, typed slack.SlashCommand) (*slack.WebhookMessage, error) {
+// A typedCommand is the little that Belay needs of a slash command.
+type typedCommand struct {
+	TeamID       string `json:"team_id"`
+	EnterpriseID string `json:"enterprise_id"`
+	ChannelID    string `json:"channel_id"`
+	UserID       string `json:"user_id"`
+	UserName     string `json:"user_name"`
+	Command      string `json:"command"`
+	Text         string `json:"text"`
+	ResponseURL  string `json:"response_url"`
+	TriggerID    string `json:"trigger_id"`
+}
+
+// timed returns the function that notes how long an acknowledgement took.
+func timed(request string) func() time.Duration {
+	return prometheus.NewTimer(metrics.Ack.WithLabelValues(request)).ObserveDuration
+}
+
+func (h *Handler) command(ctx context.Context, typed typedCommand) (*slack.WebhookMessage, error) {
+	defer timed("command")()
 	if typed.UserID == "" || typed.ChannelID == "" || typed.TriggerID == "" {
 		return nil, malformed("a command has user_id, channel_id and trigger_id")
 	}
@@ -72,6 +93,7 @@ func render(reply commands.Reply, slash string) view.Message {
 // event outdates what the directory knows. Doing so twice is harmless, so Slack's retries need no dedupe.
 // The result is the challenge with which Slack checks the URL.
 func (h *Handler) event(ctx context.Context, payload []byte) (challenge string, err error) {
+	defer timed("event")()
 	var sent struct {
 		Challenge string `json:"challenge"`
 		Event     struct {

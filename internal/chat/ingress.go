@@ -85,7 +85,7 @@ func (in *Ingress) serveCommand(ctx context.Context, w http.ResponseWriter, body
 	if err != nil {
 		return malformed("a command is a form")
 	}
-	ack, err := in.command(ctx, slack.SlashCommand{
+	ack, err := in.command(ctx, typedCommand{
 		TeamID: form.Get("team_id"), EnterpriseID: form.Get("enterprise_id"), ChannelID: form.Get("channel_id"),
 		UserID: form.Get("user_id"), UserName: form.Get("user_name"), Command: form.Get("command"), Text: form.Get("text"),
 		ResponseURL: form.Get("response_url"), TriggerID: form.Get("trigger_id"),

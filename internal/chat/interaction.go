@@ -58,6 +58,7 @@ func (i interaction) workspace() directory.Workspace {
 
 // interaction returns nil for an empty acknowledgement.
 func (h *Handler) interaction(ctx context.Context, payload []byte) (*slack.ViewSubmissionResponse, error) {
+	defer timed("interaction")()
 	var sent interaction
 	if json.Unmarshal(payload, &sent) != nil {
 		return nil, malformed("an interaction's payload is JSON")

@@ -54,10 +54,14 @@ func (r *Responder) Reply(ctx context.Context, replyTo string, doc answer.Doc, s
 }
 
 func (r *Responder) send(ctx context.Context, to address, message view.Message, share bool) error {
-	if !strings.HasPrefix(to.responseURL, r.origin) {
+	return r.post(ctx, to.responseURL, response(message, share))
+}
+
+func (r *Responder) post(ctx context.Context, responseURL string, message *slack.WebhookMessage) error {
+	if !strings.HasPrefix(responseURL, r.origin) {
 		return fmt.Errorf("refusing a response URL that is not under %s", r.origin)
 	}
-	err := slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, r.client, response(message, share))
+	err := slack.PostWebhookCustomHTTPContext(ctx, responseURL, r.client, message)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the wrapper quotes the URL, which is a secret
 	}

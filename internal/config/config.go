@@ -59,6 +59,12 @@ type Environment struct {
 	DECORT     *decort.Config     `yaml:"decort"`
 }
 
+// WithCloudsOf returns the environment with every one of its providers replaced by another's.
+func (e Environment) WithCloudsOf(other Environment) Environment {
+	other.Policy, other.When, other.Schedules = e.Policy, e.When, e.Schedules
+	return other
+}
+
 // Load reads a file, given what Belay can do. Its error has a line for each fault: "FILE:LINE: KEY: cause".
 func Load(path string, catalogue cloud.Catalogue) (*Config, error) {
 	saved, err := os.ReadFile(path)

@@ -109,15 +109,17 @@ func (s *source) checkStruct(key string, entries []entry, want reflect.Type) {
 		given[entry.name] = !empty(s.resolve(entry.value))
 		s.check(join(key, entry.name), entry.value, field.Type)
 	}
-	for _, name := range names {
-		if _, required := fields[name].Tag.Lookup("required"); required && !given[name] {
+	missing := func(name string) bool { return !given[name] }
+	for _, name := range tagged(fields, "required") {
+		if missing(name) {
 			s.fault(key, name+" is missing or empty")
 		}
 	}
-	// Of the fields tagged `oneof`, exactly one must be given.
-	choices := slices.DeleteFunc(names, func(name string) bool { _, choice := fields[name].Tag.Lookup("oneof"); return !choice })
-	if chosen := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return !given[name] }); len(choices) > 0 && len(chosen) != 1 {
+	if choices := tagged(fields, "oneof"); len(choices) > 0 && len(slices.DeleteFunc(slices.Clone(choices), missing)) != 1 {
 		s.fault(key, "give exactly one of "+strings.Join(choices, ", "))
+	}
+	if choices := tagged(fields, "anyof"); len(choices) > 0 && len(slices.DeleteFunc(slices.Clone(choices), missing)) == 0 {
+		s.fault(key, strings.Join(choices, " or ")+" is missing or empty")
 	}
 }
 

@@ -26,6 +26,8 @@ const pace = 600 * time.Millisecond
 type Options struct {
 	Once   bool // stop after the tour
 	NoTour bool
+	Slack  bool // join the real workspace of Config, instead of the tour and the page
+	Config string
 	Listen string // the chat page's address, on loopback
 	Out    io.Writer
 	// WorkerCommand starts a worker, given --config. It must end when its standard input does.
@@ -44,7 +46,7 @@ type stage struct {
 func Run(ctx context.Context, options Options) (err error) {
 	// A wrong address is refused now, and not after the tour.
 	var listener net.Listener
-	if !options.Once {
+	if !options.Once && !options.Slack {
 		if listener, err = page.Listen(options.Listen); err != nil {
 			return err
 		}
@@ -69,16 +71,19 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer s.Close()
+	if options.Slack {
+		return s.joinWorkspace(ctx, options.Config)
+	}
 
 	if s.bot, err = app.Open(s.ConfigPath, app.NewLogger(io.Discard), time.Now); err != nil {
 		return err
 	}
 	defer s.bot.Close()
-	ingress, err := s.bot.NewBot()
+	handler, err := s.bot.NewBot()
 	if err != nil {
 		return err
 	}
-	bot := httptest.NewServer(ingress)
+	bot := httptest.NewServer(handler.Ingress)
 	defer bot.Close()
 	s.Slack.Connect(bot.URL)
 

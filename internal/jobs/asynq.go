@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,6 +89,22 @@ func (q queue) ask(ctx context.Context, name, trigger string, sealed []byte) err
 		return nil
 	}
 	return err
+}
+
+func backlogs(s *store.Store) (map[string]Backlog, error) {
+	inspector, all := asynq.NewInspectorFromRedisClient(s.Redis), map[string]Backlog{}
+	used, err := inspector.Queues()
+	for name := range queues {
+		if all[name] = (Backlog{}); !slices.Contains(used, name) {
+			continue
+		}
+		info, err := inspector.GetQueueInfo(name)
+		if err != nil {
+			return nil, err
+		}
+		all[name] = Backlog{Size: int64(info.Pending), Oldest: info.Latency}
+	}
+	return all, err
 }
 
 // Run works until ctx ends, then gives its jobs back and returns.

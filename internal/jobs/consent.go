@@ -46,7 +46,7 @@ func (j *Job) adopt(now time.Time, plan cloud.Plan, c clearance) (unchanged bool
 // ask begins a round of approvals, with no lock held.
 func (j *Job) ask(now time.Time, hold string) {
 	j.Steps, j.Current, j.QueuedAt, j.Held = nil, 0, time.Time{}, hold
-	j.Round, j.ExpiresAt = j.Round+1, now.Add(j.Needs.ApprovalExpiry)
+	j.Round, j.AskedAt, j.ExpiresAt = j.Round+1, now, now.Add(j.Needs.ApprovalExpiry)
 	if !j.At.IsZero() && !j.Restores() && j.startBy().Before(j.ExpiresAt) {
 		j.ExpiresAt = j.startBy()
 	}

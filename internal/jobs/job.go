@@ -120,15 +120,17 @@ type Job struct {
 	RestoredBy string        `json:"restored_by,omitempty"` // the second half of this timed change
 	SharesEnd  string        `json:"shares_end,omitempty"`  // of a retry: the second half that was still to come, and takes it back too
 
-	State State     `json:"state"`
-	Due   time.Time `json:"due,omitzero"` // when a worker should next look; zero if only a person can move it
+	State     State     `json:"state"`
+	ChangedAt time.Time `json:"changed_at,omitzero"` // when it entered that state
+	Due       time.Time `json:"due,omitzero"`        // when a worker should next look; zero if only a person can move it
 
 	Plan      *cloud.Plan     `json:"plan,omitempty"`
 	Replaced  *cloud.Plan     `json:"replaced,omitempty"` // the plan that live state overtook
 	Needs     policy.Decision `json:"needs,omitzero"`
-	Doubt     string          `json:"doubt,omitempty"` // why it asks, though it was agreed or needs no approval
-	Round     int             `json:"round,omitempty"` // how often it has asked for approval
-	Early     bool            `json:"early,omitempty"` // it asks for approval before it is due
+	Doubt     string          `json:"doubt,omitempty"`   // why it asks, though it was agreed or needs no approval
+	Round     int             `json:"round,omitempty"`   // how often it has asked for approval
+	Early     bool            `json:"early,omitempty"`   // it asks for approval before it is due
+	AskedAt   time.Time       `json:"asked_at,omitzero"` // in this round
 	RemindAt  time.Time       `json:"remind_at,omitzero"`
 	Reminded  bool            `json:"reminded,omitempty"`  // in this round
 	ExpiresAt time.Time       `json:"expires_at,omitzero"` // ends the wait for approvals, and then the wait to start

@@ -111,6 +111,7 @@ func (l ledger) commit(ctx context.Context, before snapshot, job *Job, extra sto
 
 	job.events, job.notes, job.bulletins = nil, nil, nil
 	job.version++
+	job.count(before.state, l.Now())
 	if second != nil {
 		second.version++
 		l.wake(ctx, second)
@@ -154,6 +155,11 @@ func index(write *store.Write, was State, job *Job) {
 		write.Do("ZREM", listKey(job.Env, false), job.ID)
 		write.Do("ZADD", listKey(job.Env, true), store.Millis(job.FinishedAt), job.ID)
 		write.Do("ZADD", finishedKey, store.Millis(job.FinishedAt), job.Env+" "+job.ID)
+	}
+	if job.State == NeedsAttention {
+		write.Do("SADD", attentionKey, job.ID)
+	} else if was == NeedsAttention {
+		write.Do("SREM", attentionKey, job.ID)
 	}
 	if job.Unreviewed() {
 		write.Do("ZADD", unreviewedKey(job.Env), store.Millis(job.Glass.At), job.ID)

@@ -149,7 +149,7 @@ func (a Act) told(done string) string {
 }
 
 func (j *Job) enter(now time.Time, state State, detail string) {
-	j.State, j.Due = state, now
+	j.State, j.ChangedAt, j.Due = state, now, now
 	j.record(now, Actor{}, string(state), detail)
 }
 

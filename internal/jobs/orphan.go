@@ -33,6 +33,7 @@ func (s *Service) releaseOrphan(ctx context.Context, by Actor, ref Ref, finding 
 			write.Do("ZREM", key, ref.ID)
 		}
 		write.Do("SREM", openKey, ref.ID)
+		write.Do("SREM", attentionKey, ref.ID)
 		released := *entry
 		released.Time, released.Event, released.Detail = s.Now(), "locks_released", "its record is gone or was altered: "+finding
 		if err := s.Audit.Commit(ctx, write, released); err != nil {

@@ -173,7 +173,7 @@ func (p *pass) runStep(ctx context.Context) error {
 	seen, err := callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Progress, error) {
 		return op.Check(ctx, p.job.step().attempt())
 	})
-	if err != nil {
+	if p.countCall(p.job.Call, "check", err); err != nil {
 		return p.readFailed(ctx, err, (*Job).checkFailed)
 	}
 	var send bool
@@ -193,7 +193,7 @@ func (p *pass) send(ctx context.Context, op cloud.Op) error {
 	receipt, err := callCloud(graceful, run.Intent.NotAfter.Sub(p.Now()), func(ctx context.Context) (string, error) {
 		return op.Start(ctx, run.attempt())
 	})
-	if err == nil {
+	if p.countCall(p.job.Call, "start", err); err == nil {
 		return p.apply(graceful, func(j *Job, now time.Time) { j.accepted(now, receipt) })
 	}
 	p.Log.WarnContext(ctx, "cloud call failed", "job", p.job.ID, "error", err)

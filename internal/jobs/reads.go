@@ -98,6 +98,7 @@ func (w *Worker) read(ctx context.Context, question Question) (answer.Doc, error
 		doc, err := callCloud(ctx, planTimeout, func(ctx context.Context) (answer.Doc, error) {
 			return verb.Read(ctx, client, question.Call.Args, cloud.Occasion{Recall: w.recall})
 		})
+		w.countCall(question.Call, "read", err)
 		return doc.Page(question.Page), err
 	}
 	imagined := &Job{ID: jobID(question.Trigger, 0), Request: question.Request}

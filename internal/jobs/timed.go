@@ -10,6 +10,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/metrics"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/store"
 )
@@ -32,7 +33,7 @@ func (j *Job) Restores() bool { return j.Undoes != nil && j.Undoes.Approved != "
 
 // owesRestoration is also true of a first half that stopped short, since it may have applied a part.
 func (j *Job) owesRestoration() bool {
-	sent := j.Resolution != nil
+	sent := j.Resolution != nil && !j.StartedAt.IsZero()
 	for _, run := range j.Steps {
 		sent = sent || run.Accepted
 	}
@@ -125,6 +126,7 @@ func (j *Job) alertIfStuck(now time.Time) {
 		return
 	}
 	j.Alerted = true
+	metrics.Alerts.WithLabelValues(metrics.RestorationStuck).Inc()
 	j.record(now, Actor{}, "alerted", trouble)
 	doc := answer.Doc{Title: "🚨 Not restored yet: " + j.Call.Command + " in " + j.Env, Text: []string{trouble}, Commands: []string{"job show " + j.ID}}
 	j.bulletins = append(j.bulletins, Bulletin{Doc: doc}, Bulletin{Doc: doc, Channel: j.Requester.Channel, Mentions: j.Owners()})

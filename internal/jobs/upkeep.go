@@ -12,6 +12,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/audit"
+	"example.com/belay/internal/metrics"
 	"example.com/belay/internal/store"
 )
 
@@ -115,6 +116,7 @@ func (d Deps) alarm(ctx context.Context, what, detail string) {
 	if wait, _ := d.Store.Spend(ctx, store.Budget{Name: "alarm:" + what, Limit: 1, Window: time.Hour}, d.Now()); wait > 0 {
 		return
 	}
+	metrics.Alerts.WithLabelValues(metrics.Alarm).Inc()
 	d.Log.ErrorContext(ctx, "ALARM: "+detail, "alarm", "forged_record")
 	var write store.Write
 	d.Announce(&write, Bulletin{Doc: answer.Doc{Title: "🚨 Alarm: a stored record cannot be trusted", Text: []string{detail}, Commands: []string{"audit verify"}}})

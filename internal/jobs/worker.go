@@ -100,7 +100,7 @@ func (w *Worker) plan(ctx context.Context, job *Job) (cloud.Plan, error) {
 	}
 	occasion := cloud.Occasion{Seed: job.seed(), Reason: job.Reason, Restoring: job.Restores(), Earlier: job.Earlier, Recall: w.recall}
 	plan, err := callCloud(ctx, planTimeout, func(ctx context.Context) (cloud.Plan, error) { return verb.Plan(ctx, client, job.Call.Args, occasion) })
-	if err == nil && shared == "" {
+	if w.countCall(job.Call, "plan", err); err == nil && shared == "" {
 		plan, err = withRestoration(plan, job.For)
 	}
 	if err == nil && job.Mandate != nil {

@@ -13,6 +13,7 @@ import (
 	"example.com/belay/internal/audit"
 	"example.com/belay/internal/calendar"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/metrics"
 	"example.com/belay/internal/policy"
 	"example.com/belay/internal/store"
 )
@@ -125,6 +126,7 @@ func (b *Book) conclude(ctx context.Context, s *Schedule, job *jobs.Job) {
 func (b *Book) fail(ctx context.Context, s *Schedule) {
 	if s.Failures++; s.Failures >= maxFailures && s.State == Active {
 		s.State, s.PausedBy = Paused, fmt.Sprintf("Belay, after %d failures in a row", s.Failures)
+		metrics.Alerts.WithLabelValues(metrics.SchedulePaused).Inc()
 		s.report(b.jobs.Now(), "paused", fmt.Sprintf("%s has failed %d times in a row, and will not run again until its owner or an admin resumes it.", s.What(), s.Failures), b.owners(ctx, s)...)
 	}
 }
@@ -153,6 +155,7 @@ func (b *Book) fire(ctx context.Context, s *Schedule, now time.Time) error {
 			news += " Only the one due " + calendar.Format(latest, zone) + " is made up."
 		}
 		s.remember(Result{Due: first, Words: "missed " + answer.Count(missed, "run")})
+		metrics.Alerts.WithLabelValues(metrics.ScheduleMissed).Inc()
 		s.report(now, "missed", news, b.owners(ctx, s)...)
 	}
 	switch {
@@ -164,6 +167,9 @@ func (b *Book) fire(ctx context.Context, s *Schedule, now time.Time) error {
 	}
 
 	err := b.run(ctx, s, latest, fmt.Sprint("schedule ", s.id(), " ", s.AddedAt.UnixNano(), " due ", latest.Unix()), "")
+	if err == nil {
+		metrics.ScheduleLateness.Observe(now.Sub(latest).Seconds())
+	}
 	if refusal, refused := errors.AsType[policy.Refusal](err); refused {
 		s.remember(Result{Due: latest, Words: "refused: " + refusal.Error()})
 		s.report(now, "refused", "The run of "+s.What()+" was refused for its owner, "+s.Request.Requester.String()+": "+refusal.Error(), b.owners(ctx, s)...)

@@ -78,7 +78,7 @@ func (r *Rig) Restart() {
 	r.Bot = r.open()
 	ingress, err := r.Bot.NewBot()
 	r.Must(err)
-	server := httptest.NewServer(ingress)
+	server := httptest.NewServer(ingress.Ingress)
 	r.t.Cleanup(server.Close)
 	r.ingress, r.BotURL = ingress, server.URL
 	r.Slack.Connect(server.URL)

@@ -60,38 +60,44 @@ func (s *Server) Sign(r Request, at time.Time) Request {
 
 // Send delivers r as it is, once. A status other than 200 is no error; an answer that is late,
 // missing, or not a message that Slack would show, is.
-func (s *Server) Send(ctx context.Context, r Request) (Ack, error) {
+// With no URL connected, it goes by Socket Mode.
+func (s *Server) Send(ctx context.Context, r Request) (ack Ack, err error) {
 	s.mu.Lock()
 	appURL := s.appURL
 	s.mu.Unlock()
-	if appURL == "" {
-		return Ack{}, errors.New("no app is connected")
-	}
-
 	ctx, cancel := context.WithTimeoutCause(ctx, ackLimit, ErrTimeout)
 	defer cancel()
+	asJSON := true
+	if appURL == "" {
+		ack.Body, err = s.sendBySocket(ctx, r)
+		ack.Status = http.StatusOK
+	} else {
+		ack, asJSON, err = s.sendByHTTP(ctx, appURL, r)
+	}
+	switch {
+	case err != nil || ack.Status != http.StatusOK:
+	case r.Path == interactionsPath:
+		err = s.answerSubmission(r, ack.Body, asJSON)
+	case r.Path == commandsPath && len(bytes.TrimSpace(ack.Body)) > 0:
+		ack.Message, err = s.showAck(r, ack.Body, asJSON)
+	}
+	return ack, err
+}
+
+func (s *Server) sendByHTTP(ctx context.Context, appURL string, r Request) (ack Ack, asJSON bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, appURL+r.Path, bytes.NewReader(r.Body))
 	if err != nil {
-		return Ack{}, err
+		return ack, false, err
 	}
 	maps.Copy(request.Header, r.Header)
 	answer, err := s.client.Do(request)
 	if err != nil {
-		return Ack{}, err
+		return ack, false, err
 	}
 	defer func() { _ = answer.Body.Close() }()
-
-	ack := Ack{Status: answer.StatusCode}
-	if ack.Body, err = io.ReadAll(answer.Body); err != nil {
-		return ack, err
-	}
-	if r.Path == interactionsPath && ack.Status == http.StatusOK {
-		return ack, s.answerSubmission(r, ack.Body, isJSON(answer.Header))
-	}
-	if r.Path == commandsPath && ack.Status == http.StatusOK && len(bytes.TrimSpace(ack.Body)) > 0 {
-		ack.Message, err = s.showAck(r, ack.Body, isJSON(answer.Header))
-	}
-	return ack, err
+	ack.Status = answer.StatusCode
+	ack.Body, err = io.ReadAll(answer.Body)
+	return ack, isJSON(answer.Header), err
 }
 
 func (s *Server) signedForm(path string, form url.Values) Request {

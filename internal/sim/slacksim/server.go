@@ -33,6 +33,7 @@ const (
 type Config struct {
 	URL           string // where the Server is served; the Web API is at URL+"/api/"
 	BotToken      string
+	AppToken      string // for Socket Mode
 	SigningSecret string
 	Command       string // the slash command; empty means "/belay"
 	Users         []User
@@ -75,6 +76,8 @@ type Server struct {
 	recentCalls  map[string][]time.Time // by rate limit
 	failures     map[string][]failure   // by method
 	calls        []Call
+	sockets      sockets
+	scopes       string // as the bot token lists them
 	grid         Grid
 	groups       map[string]group
 	triggers     map[string]*trigger
@@ -102,6 +105,8 @@ func New(config Config) *Server {
 		responseURLs: map[string]*responseURL{},
 		recentCalls:  map[string][]time.Time{},
 		failures:     map[string][]failure{},
+		sockets:      sockets{tickets: map[string]bool{}},
+		scopes:       "commands,chat:write,users:read,usergroups:read,channels:history,groups:history,files:write,im:write",
 		groups:       map[string]group{},
 		triggers:     map[string]*trigger{},
 		modals:       map[string]openModal{},
@@ -111,6 +116,7 @@ func New(config Config) *Server {
 	mux.HandleFunc("POST /commands/"+TeamID+"/{secret}", s.serveResponseURL)
 	mux.HandleFunc("POST /actions/"+TeamID+"/{secret}", s.serveResponseURL)
 	mux.HandleFunc("POST /upload/v1/{file}", s.serveUpload)
+	mux.HandleFunc("GET /link/", s.serveSocket)
 	s.handler = s.Faults.Wrap(mux)
 	return s
 }
@@ -134,6 +140,13 @@ func (s *Server) SetBotPresent(channelID string, present bool) {
 			s.channels[i].BotAbsent = !present
 		}
 	}
+}
+
+// SetScopes changes the scopes that the token is said to have. No method checks them.
+func (s *Server) SetScopes(scopes ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scopes = strings.Join(scopes, ",")
 }
 
 // DirectChannel returns the id of the conversation between the bot and a user.

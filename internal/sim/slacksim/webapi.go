@@ -92,6 +92,7 @@ func (s *Server) serveWebAPI(w http.ResponseWriter, r *http.Request) {
 	if refused == nil {
 		answer, refused = s.call(method, args)
 	}
+	w.Header().Set("X-OAuth-Scopes", s.scopes)
 	s.record(method, args.Get("channel"), refused)
 	s.mu.Unlock()
 
@@ -106,6 +107,8 @@ func (s *Server) serveWebAPI(w http.ResponseWriter, r *http.Request) {
 func (s *Server) call(method string, args url.Values) (reply, *refusal) {
 	handle, known := methods[method]
 	switch token := args.Get("token"); {
+	case method == "apps.connections.open":
+		return s.openConnection(token)
 	case !known:
 		return reply{}, &refusal{code: "unknown_method"}
 	case token == "":

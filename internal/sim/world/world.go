@@ -102,7 +102,8 @@ func (w *World) startSlack(options Options) {
 	}
 	w.serve("$SLACK", func(url string) http.Handler {
 		w.Slack = slacksim.New(slacksim.Config{
-			URL: url, BotToken: w.newSecret("bot-token", "xoxb-"), SigningSecret: w.newSecret("signing-secret", ""), Now: options.Now,
+			URL: url, BotToken: w.newSecret("bot-token", "xoxb-"), AppToken: w.newSecret("app-token", "xapp-"),
+			SigningSecret: w.newSecret("signing-secret", ""), Now: options.Now,
 			Users: []slacksim.User{
 				person(Operator, "operator"), person(Approver, "approver"), person(Lead, "lead"),
 				person(OnCall, "oncall"), person(Viewer, "viewer"), person(Guest, "guest"),
@@ -152,6 +153,12 @@ func (w *World) EditConfig(old, replacement string) error {
 		return errors.New("the config has no " + old)
 	}
 	return os.WriteFile(w.ConfigPath, []byte(strings.Replace(string(config), old, replacement, 1)), 0o600)
+}
+
+// UseSocketMode has the programs that start afterwards reach Slack by socket alone.
+func (w *World) UseSocketMode() error {
+	w.Slack.Connect("")
+	return errors.Join(w.EditConfig("signing_secret", "app_token"), w.EditConfig("signing-secret", "app-token"))
 }
 
 // Close stops the simulators.

@@ -1,0 +1,106 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/config"
+	"example.com/belay/internal/store"
+)
+
+// checkTimeout bounds the checks of one service.
+const checkTimeout = 20 * time.Second
+
+// Doctor checks a set-up, reading only, and prints what it finds as it goes. It fails if anything must be mended.
+func (f ConfigFlag) Doctor(ctx context.Context, out io.Writer) error {
+	loaded, err := f.load()
+	if err != nil {
+		return err
+	}
+	failures := 0
+	check := func(subject string, diagnose func(context.Context) answer.Findings) {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		fmt.Fprintln(out, subject)
+		for _, finding := range diagnose(ctx) {
+			if fmt.Fprintf(out, "  %-4s  %s\n", finding.Level, finding.Text); finding.Mend != "" {
+				fmt.Fprintf(out, "        %s\n", finding.Mend)
+			}
+			if finding.Level == answer.Failure {
+				failures++
+			}
+		}
+	}
+
+	check("Config", func(context.Context) answer.Findings { return diagnoseConfig(loaded) })
+	check("Redis", func(ctx context.Context) (found answer.Findings) {
+		s, err := store.Open(loaded.Redis, nil)
+		if err != nil {
+			found.Fail(loaded.Locate(err).Error(), "Provide it, or mend the redis section.")
+			return found
+		}
+		defer s.Close()
+		return s.Diagnose(ctx)
+	})
+	check("Slack", func(ctx context.Context) answer.Findings { return loaded.Slack.Diagnose(ctx, policyOf(loaded)) })
+	for _, name := range loaded.EnvironmentNames() {
+		configured := providers(loaded.Environments[name], time.Now)
+		for _, key := range slices.Sorted(maps.Keys(configured)) {
+			check(name+"."+key, func(ctx context.Context) answer.Findings { return diagnoseCloud(ctx, key, configured[key]) })
+		}
+	}
+	if failures > 0 {
+		return errors.New(answer.Count(failures, "check") + " failed")
+	}
+	return nil
+}
+
+func diagnoseConfig(loaded *config.Config) (found answer.Findings) {
+	found.OK("It is valid.")
+	if _, err := store.NewKeyring(loaded.Keys...); err != nil {
+		found.Fail(loaded.Locate(err).Error(), "belay init makes a key, as does openssl rand -hex 32.")
+	}
+	for _, env := range policyOf(loaded) {
+		if len(env.Scopes) == 0 {
+			found.Warn(env.Name+" has no cloud.", "Give it a gce, cloudstack or decort section.")
+		}
+		if len(env.Operators) == 0 || len(env.Approvers) == 0 {
+			found.Warn(env.Name+" lacks operators or approvers.", "List some; /belay whoami tells anyone their id.")
+		}
+	}
+	return found
+}
+
+// diagnoseCloud lists each kind of resource, which shows that the credentials work and may read.
+func diagnoseCloud(ctx context.Context, key string, p provider) (found answer.Findings) {
+	mend := "See docs/" + key + ".md for its address, its credentials and the rights that they need."
+	client, err := p.open(ctx)
+	if err != nil {
+		found.Fail(err.Error(), mend)
+		return found
+	}
+	for _, kind := range Catalogue() {
+		_, list, _ := Catalogue().Find(kind.Name, "list")
+		if kind.Provider != key {
+			continue
+		}
+		doc, err := list.Read(ctx, client, []byte("{}"), cloud.Occasion{})
+		switch {
+		case err == nil:
+			found.OK(kind.Name + " list: " + doc.Title + ". Rights to change anything are not checked.")
+		case len(found) == 0:
+			found.Fail(kind.Name+" list: "+cloud.AsError(err).Message, mend)
+			return found
+		default:
+			found.Warn(kind.Name+" list: "+cloud.AsError(err).Message, "If you use "+kind.Name+" commands: "+mend)
+		}
+	}
+	return found
+}

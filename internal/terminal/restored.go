@@ -1,0 +1,30 @@
+package terminal
+
+import (
+	"context"
+	"io"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/schedule"
+)
+
+// Restored keeps finished work from running again, after Redis was put back from a backup.
+func (s Session) Restored(ctx context.Context) error {
+	skipped, err := schedule.NewBook(s.Service).SkipPastDue(ctx)
+	if err != nil {
+		return err
+	}
+	stopped, err := s.Service.Restored(ctx, Actor())
+	if err != nil {
+		return err
+	}
+	doc := answer.Doc{
+		Title:  "Stopped " + answer.Count(len(stopped), "open job") + ", and skipped the past-due runs of " + answer.Count(len(skipped), "schedule") + ".",
+		Footer: "Start the workers. For each job, look at the cloud and use job resolve.",
+	}
+	for _, job := range stopped {
+		doc.Rows = append(doc.Rows, answer.Row{Name: job.ID, Details: []string{job.Call.Command, job.Env}})
+	}
+	_, err = io.WriteString(s.Out, Render(doc))
+	return err
+}
