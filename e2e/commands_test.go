@@ -34,6 +34,7 @@ type scenario struct {
 	last     slacksim.Request
 	read     map[string]bool // private messages that have been printed
 	dueAt    time.Time
+	bySocket bool
 	struck   chan struct{} // closed when the fault of "cloud hang" strikes
 }
 
@@ -44,7 +45,7 @@ func (s *scenario) commands() map[string]func(script, bool, []string) {
 	commands := map[string]func(script, bool, []string){}
 	for name, command := range map[string]func(context.Context, script, []string){
 		"config":  s.config,  // config OLD NEW: edit the config
-		"start":   s.start,   // start NAME…: run "bot", or a worker of any other name
+		"start":   s.start,   // start NAME…: run "bot", "serve", "demo" (with --slack), or a worker of any other name
 		"sigkill": s.kill,    // sigkill NAME
 		"sigterm": s.stop,    // sigterm NAME: and expect a clean exit
 		"log":     s.log,     // log NAME PATTERN: wait for a program to log this
@@ -96,15 +97,25 @@ func (s *scenario) config(_ context.Context, ts script, args []string) {
 }
 
 func (s *scenario) start(ctx context.Context, ts script, names []string) {
-	flags := []string{"--config", s.ConfigPath, "--ops-listen", "127.0.0.1:0"}
 	for _, name := range names {
-		if name != "bot" {
-			s.programs[name] = startProgram(s.t, "belay-worker", flags...)
-			s.address(ctx, ts, name, "ops")
-			continue
+		program, flags := "belay-worker", []string{"--config", s.ConfigPath, "--ops-listen", "127.0.0.1:0"}
+		switch name {
+		case "bot":
+			program, flags = "belay-bot", append(flags, "--listen", "127.0.0.1:0")
+		case "serve":
+			program, flags = "belay", append(flags, "serve", "--listen", "127.0.0.1:0")
+		case "demo":
+			program, flags = "belay", []string{"--config", s.ConfigPath, "demo", "--slack"}
 		}
-		s.programs[name] = startProgram(s.t, "belay-bot", append(flags, "--listen", "127.0.0.1:0")...)
-		s.Slack.Connect(s.address(ctx, ts, name, "slack"))
+		s.programs[name] = startProgram(s.t, program, flags...)
+		switch {
+		case program == "belay-worker":
+			s.address(ctx, ts, name, "ops")
+		case s.bySocket:
+			ts.Check(s.Await(ctx, func() bool { return s.Slack.Sockets() == 2 }))
+		default:
+			s.Slack.Connect(s.address(ctx, ts, name, "slack"))
+		}
 	}
 }
 
@@ -137,8 +148,7 @@ func (s *scenario) ops(ctx context.Context, ts script, args []string) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	ts.Check(err)
-	first, _, _ := strings.Cut(string(body), "\n")
-	show(ts, response.Status+" "+first)
+	show(ts, response.Status+" "+string(body))
 }
 
 func (s *scenario) slash(ctx context.Context, ts script, args []string) {

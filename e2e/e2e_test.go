@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,22 +55,39 @@ func TestTranscripts(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no transcripts: %v", err)
 	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+	run := func(name, path string, bySocket bool) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newScenario(t)
+			if s.bySocket = bySocket; bySocket {
+				if err := s.UseSocketMode(); err != nil {
+					t.Fatal(err)
+				}
+			}
 			testscript.Run(t, testscript.Params{
 				Files: []string{path}, Cmds: s.commands(), RequireExplicitExec: true,
 				Condition: func(string) (bool, error) { return storetest.Installed(), nil }, // the only one is [redis-server]
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("PATH", binaries)
 					env.Setenv("BELAY_CONFIG", s.ConfigPath)
+					env.Setenv("WORLD", filepath.Dir(s.ConfigPath))
 					return nil
 				},
 			})
 		})
 	}
+	for _, path := range paths {
+		name := filepath.Base(path)
+		if !strings.HasPrefix(name, "socket_") {
+			run(name, path, false)
+		}
+		if strings.HasPrefix(name, "socket_") || slices.Contains(onBothTransports, name) {
+			run(name+" by socket", path, true)
+		}
+	}
 }
+
+var onBothTransports = []string{"main_job.txt", "approvals.txt"}
 
 func newScenario(t *testing.T) *scenario {
 	t.Helper()

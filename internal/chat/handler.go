@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/slack-go/slack"
 
+	"example.com/belay/internal/answer"
 	"example.com/belay/internal/chat/directory"
 	"example.com/belay/internal/chat/view"
 	"example.com/belay/internal/commands"
@@ -76,10 +77,18 @@ func (h *Handler) command(ctx context.Context, typed typedCommand) (*slack.Webho
 	}
 	from := address{slash: typed.Command, responseURL: typed.ResponseURL}
 	outsider := h.directory.Foreign(ctx, directory.Workspace{Team: typed.TeamID, Enterprise: typed.EnterpriseID})
-	reply := h.runner.Run(ctx, commands.Origin{
+	origin := commands.Origin{
 		Actor:   jobs.Actor{ID: typed.UserID, Name: typed.UserName, Channel: typed.ChannelID, Outsider: outsider},
 		Trigger: typed.TriggerID, ReplyTo: from.String(),
-	}, asTyped(typed.Text))
+	}
+	reply := h.runner.Run(ctx, origin, asTyped(typed.Text))
+	if reply.Form != nil {
+		err := h.openForm(ctx, origin, *reply.Form)
+		if err == nil {
+			return nil, nil
+		}
+		h.log.WarnContext(ctx, "could not open a form", "command", reply.Form.Command, "error", err)
+	}
 	return response(render(reply, from.slash), reply.Share), nil
 }
 
@@ -90,13 +99,14 @@ func render(reply commands.Reply, slash string) view.Message {
 	return view.Doc(reply.Doc, slash)
 }
 
-// event outdates what the directory knows. Doing so twice is harmless, so Slack's retries need no dedupe.
+// event outdates what the directory knows, or draws a Home tab. Doing so twice is harmless, so Slack's retries need no dedupe.
 // The result is the challenge with which Slack checks the URL.
 func (h *Handler) event(ctx context.Context, payload []byte) (challenge string, err error) {
 	defer timed("event")()
 	var sent struct {
 		Challenge string `json:"challenge"`
 		Event     struct {
+			Tab  string          `json:"tab"`
 			Type string          `json:"type"`
 			User json.RawMessage `json:"user"` // an object in user_change, an id in other events
 		} `json:"event"`
@@ -107,6 +117,12 @@ func (h *Handler) event(ctx context.Context, payload []byte) (challenge string, 
 	switch kind := sent.Event.Type; {
 	case strings.HasPrefix(kind, "subteam_"):
 		err = h.directory.GroupsChanged(ctx)
+	case kind == "app_home_opened" && sent.Event.Tab == "home":
+		var actor jobs.Actor
+		if json.Unmarshal(sent.Event.User, &actor.ID) != nil || actor.ID == "" {
+			return "", malformed("app_home_opened has a user")
+		}
+		h.publishHome(ctx, actor, answer.Doc{})
 	case kind == "user_change":
 		var user identified
 		if json.Unmarshal(sent.Event.User, &user) != nil || user.ID == "" {

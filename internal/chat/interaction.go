@@ -42,7 +42,10 @@ type interaction struct {
 		PrivateMetadata string `json:"private_metadata"`
 		State           struct {
 			Values map[string]map[string]struct {
-				Value string `json:"value"`
+				Value    string `json:"value"`
+				Selected struct {
+					Value string `json:"value"`
+				} `json:"selected_option"`
 			} `json:"values"`
 		} `json:"state"`
 	} `json:"view"`
@@ -69,6 +72,8 @@ func (h *Handler) interaction(ctx context.Context, payload []byte) (*slack.ViewS
 		h.click(ctx, actor, sent)
 	case sent.Type == "view_submission" && sent.View.CallbackID == view.Reason:
 		return h.answerPrompt(ctx, actor, sent), nil
+	case sent.Type == "view_submission" && sent.View.CallbackID == view.FormID:
+		return h.answerForm(ctx, actor, sent), nil
 	}
 	return nil, nil
 }
@@ -88,13 +93,17 @@ func (h *Handler) click(ctx context.Context, actor jobs.Actor, sent interaction)
 		click.Asked = true
 		reply = h.runner.Press(ctx, origin, click)
 	}
-	h.replyLater(ctx, from, reply)
+	h.replyLater(ctx, actor, from, reply)
 }
 
 func silent(reply commands.Reply) bool { return reply.Doc.Title == "" && len(reply.Doc.Text) == 0 }
 
 // replyLater answers privately. Slack shows nothing of a click's acknowledgement, so the reply goes separately and must not delay it.
-func (h *Handler) replyLater(ctx context.Context, to address, reply commands.Reply) {
+func (h *Handler) replyLater(ctx context.Context, actor jobs.Actor, to address, reply commands.Reply) {
+	if to.responseURL == "" { // it came from the Home tab
+		h.publishHome(ctx, actor, reply.Doc)
+		return
+	}
 	if silent(reply) {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"example.com/belay/internal/answer"
 	"example.com/belay/internal/chat/view"
 	"example.com/belay/internal/commands"
 	"example.com/belay/internal/jobs"
@@ -21,9 +22,10 @@ const (
 	responseURLLife = 29 * time.Minute
 )
 
-// A pending click waits for its reason. It travels in the modal, sealed for the one user, since ReplyTo is a secret.
+// A pending click waits for its reason, and a pending command for its form. It travels in the modal, sealed for the one user, since ReplyTo is a secret.
 type pending struct {
 	Click   commands.Click `json:"click"`
+	Form    string         `json:"form,omitempty"`
 	Channel string         `json:"channel"` // a submission names none
 	// Trigger is the click's, so that a modal which is submitted twice is one act.
 	Trigger string    `json:"trigger"`
@@ -31,10 +33,17 @@ type pending struct {
 	At      time.Time `json:"at"`
 }
 
+var forgotten = commands.Reply{Doc: answer.Doc{Text: []string{"Belay no longer knows what this is for, so nothing was done. Close it, and begin again."}}}
+
 func pendingLabel(userID string) string { return "prompt:" + userID }
 
 func (h *Handler) openPrompt(ctx context.Context, origin commands.Origin, click commands.Click, prompt commands.Prompt) error {
-	state, err := json.Marshal(pending{Click: click, Channel: origin.Actor.Channel, Trigger: origin.Trigger, ReplyTo: origin.ReplyTo, At: h.now()})
+	return h.openModal(ctx, origin, pending{Click: click}, func(state string) slack.ModalViewRequest { return view.Prompt(prompt, state) })
+}
+
+func (h *Handler) openModal(ctx context.Context, origin commands.Origin, p pending, modal func(state string) slack.ModalViewRequest) error {
+	p.Channel, p.Trigger, p.ReplyTo, p.At = origin.Actor.Channel, origin.Trigger, origin.ReplyTo, h.now()
+	state, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
@@ -44,9 +53,9 @@ func (h *Handler) openPrompt(ctx context.Context, origin commands.Origin, click 
 		defer cancel()
 	}
 	sealed := base64.StdEncoding.EncodeToString(h.keys.Seal(pendingLabel(origin.Actor.ID), state))
-	_, err = h.client.OpenViewContext(ctx, origin.Trigger, view.Prompt(prompt, sealed))
+	_, err = h.client.OpenViewContext(ctx, origin.Trigger, modal(sealed))
 	if refusedWith(err, []string{"exchanged_trigger_id"}) {
-		return nil // the click is a replay, and its modal was opened the first time
+		return nil // the request is a replay, and its modal was opened the first time
 	}
 	return err
 }
@@ -69,7 +78,7 @@ func (h *Handler) answerPrompt(ctx context.Context, actor jobs.Actor, sent inter
 	p, err := h.unsealPending(actor.ID, sent.View.PrivateMetadata)
 	if err != nil {
 		h.log.WarnContext(ctx, "refused a modal whose state cannot be read", "actor", actor.ID, "error", err)
-		return complaint("Belay no longer knows what this is for, so nothing was done. Close it, and press the button again.")
+		return complaint(forgotten.Doc.Text[0])
 	}
 	p.Click.Asked, p.Click.Reason = true, strings.TrimSpace(sent.View.State.Values[view.Reason][view.Reason].Value)
 	if p.Click.Reason == "" {
@@ -77,15 +86,20 @@ func (h *Handler) answerPrompt(ctx context.Context, actor jobs.Actor, sent inter
 	}
 	actor.Channel = p.Channel
 	reply := h.runner.Press(ctx, commands.Origin{Actor: actor, Trigger: p.Trigger, ReplyTo: p.ReplyTo}, p.Click)
-	switch to := parseAddress(p.ReplyTo); {
-	case reply.Refused:
+	if reply.Refused {
 		return complaint(reply.Doc.Title + ". " + strings.Join(reply.Doc.Text, " "))
-	case !silent(reply) && h.now().Sub(p.At) >= responseURLLife:
-		return slack.NewUpdateViewSubmissionResponse(view.Modal(render(reply, to.slash)))
-	default:
-		h.replyLater(ctx, to, reply)
-		return nil
 	}
+	return h.closeModal(ctx, actor, p, reply)
+}
+
+// closeModal replies where the modal was asked for or, if it is too late for that, in the modal itself.
+func (h *Handler) closeModal(ctx context.Context, actor jobs.Actor, p pending, reply commands.Reply) *slack.ViewSubmissionResponse {
+	to := parseAddress(p.ReplyTo)
+	if !silent(reply) && h.now().Sub(p.At) >= responseURLLife {
+		return slack.NewUpdateViewSubmissionResponse(view.Modal(render(reply, to.slash)))
+	}
+	h.replyLater(ctx, actor, to, reply)
+	return nil
 }
 
 func complaint(text string) *slack.ViewSubmissionResponse {

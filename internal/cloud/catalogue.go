@@ -42,6 +42,8 @@ type Verb struct {
 	NewArgs func() Args
 	// Supersedes runs each of its jobs as if with --supersede, for a verb whose purpose is to rescue another's work.
 	Supersedes bool
+	// HasForm opens a form when the verb is given no arguments.
+	HasForm bool
 
 	Plan func(context.Context, Client, json.RawMessage, Occasion) (Plan, error)       // nil for a read
 	Read func(context.Context, Client, json.RawMessage, Occasion) (answer.Doc, error) // nil for a change
@@ -72,6 +74,12 @@ func (v Verb) Example(examples ...string) Verb {
 // Superseding sets Supersedes.
 func (v Verb) Superseding() Verb {
 	v.Supersedes = true
+	return v
+}
+
+// WithForm sets HasForm.
+func (v Verb) WithForm() Verb {
+	v.HasForm = true
 	return v
 }
 

@@ -11,15 +11,20 @@ import (
 
 	"example.com/belay/internal/cloud"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
 )
 
 // sharedTag marks the flags that every cloud verb has, which help describes once.
 const sharedTag = `group:"shared"`
 
 func (r *Runner) cloudKind(resource cloud.Kind) kind {
-	k := kind{name: resource.Name, help: resource.Help}
+	k := kind{name: resource.Name, help: resource.Help, provider: resource.Provider}
 	for _, v := range resource.Verbs {
-		k.verbs = append(k.verbs, verb{name: v.Name, help: v.Help, examples: v.Examples, risk: v.Risk, prepare: func() (grammar, action) {
+		var roles []policy.Role
+		if v.Plan != nil {
+			roles = []policy.Role{policy.Operator, policy.BreakGlass}
+		}
+		k.verbs = append(k.verbs, verb{name: v.Name, help: v.Help, examples: v.Examples, risk: v.Risk, roles: roles, hasForm: v.HasForm, prepare: func() (grammar, action) {
 			command, grammar := newCloudCommand(resource.Name, v)
 			return grammar, func(ctx context.Context, origin Origin) (Reply, error) { return r.runCloud(ctx, origin, command) }
 		}})

@@ -23,9 +23,10 @@ import (
 
 // An Origin is who gave a command, and how to reach them later.
 type Origin struct {
-	Actor   jobs.Actor
-	Trigger string // unique to this act
-	ReplyTo string
+	Actor    jobs.Actor
+	Trigger  string // unique to this act
+	ReplyTo  string
+	FromForm bool
 }
 
 // A Reply is what to tell the person at once: a document, or a job as it stands.
@@ -35,6 +36,8 @@ type Reply struct {
 	Share bool // with the whole channel
 	// Prompt asks for a reason, with which to press the same button again.
 	Prompt *Prompt
+	// Form asks for the arguments of a verb that was given none. Doc stands in if it cannot be shown.
+	Form *Form
 	// Refused is set if Doc is a refusal, after which a Prompt stays open.
 	Refused bool
 	// Failed is set if the command was not carried out, or may not have been.
@@ -55,6 +58,7 @@ type Runner struct {
 
 type kind struct {
 	name, help string
+	provider   string // empty for Belay's own
 	verbs      []verb
 }
 
@@ -62,6 +66,8 @@ type verb struct {
 	name, help string // a kind that is a command by itself has one verb, with no name
 	examples   []string
 	risk       cloud.Risk
+	roles      []policy.Role // any of which may use it
+	hasForm    bool
 	// takesCommand is set if a cloud command follows its own arguments, after "--".
 	takesCommand bool
 	// prepare returns a grammar, and the function that acts on what it has parsed.
@@ -133,7 +139,7 @@ func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 	wantsHelp := len(words) == 0 || isHelp(words[0])
 	if wantsHelp {
 		if len(words) <= 1 {
-			return nil, r.overview()
+			return r.overview, answer.Doc{}
 		}
 		if words = words[1:]; strings.EqualFold(words[0].text, "flags") {
 			return nil, sharedFlagsHelp()
@@ -147,7 +153,7 @@ func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 	v, words := k.verbs[0], words[1:]
 	if v.name != "" {
 		if len(words) == 0 || isHelp(words[0]) {
-			return nil, k.overview()
+			return r.overviewOf(k), answer.Doc{}
 		}
 		if v, err = find(k.verbs, func(v verb) string { return v.name }, words[0], k.name+" verb"); err != nil {
 			return nil, mistake(err, k.exampleNear(words[0].text), "help "+k.name)
@@ -156,6 +162,11 @@ func (r *Runner) parseWords(words []word) (action, answer.Doc) {
 	}
 
 	grammar, act := v.prepare()
+	if v.hasForm && len(words) == 0 && !wantsHelp {
+		return func(context.Context, Origin) (Reply, error) {
+			return Reply{Form: formOf(k, v, grammar), Doc: k.describe(v, grammar).Page(1)}, nil
+		}, answer.Doc{}
+	}
 	if !wantsHelp {
 		err = r.parseArguments(v, grammar, words)
 	}

@@ -13,8 +13,8 @@ import (
 
 // Starting from "help", this follows every command that help offers, and asks for help on each.
 func TestEveryExampleInHelpIsUnderstood(t *testing.T) {
-	r := apptest.New(t, apptest.Options{Config: map[string]string{"limits: {}": "limits: {commands_per_user_per_minute: 1000}"}})
-	toTry := []string{"help job", "help audit", "help whoami", "help flags"}
+	r := apptest.New(t, apptest.Options{Config: map[string]string{"limits: {}": "limits: {commands_per_user_per_minute: 1000}", "U0ONCALL00": world.Lead}})
+	toTry := []string{"help job", "help schedule", "help freeze", "help audit", "help whoami", "help flags"}
 	for _, kind := range r.Bot.Catalogue {
 		toTry = append(toTry, "help "+kind.Name)
 	}
@@ -60,6 +60,22 @@ func TestALongPlanIsPagedAndNotCut(t *testing.T) {
 	apptest.Contains(t, r.Shown(id), "For all 30: /belay job show "+id+" --plan", "[Approve]")
 	apptest.Contains(t, r.Say(world.Viewer, "job show "+id+" --plan --page 2"), "Showing 21 to 30 of 30")
 	apptest.Contains(t, r.Ask(world.Operator, "mig delete web --dry-run --page 2"), "No job was made", "Showing 21 to 30 of 30")
+}
+
+func TestHelpListsOnlyWhatTheAskerMayRun(t *testing.T) {
+	r := apptest.New(t, apptest.Options{})
+	for user, c := range map[string]struct{ has, lacks string }{
+		world.Viewer: {"list, show, instances, errors\n", "resize"}, world.Operator: {"resize", "start, end"}, world.Lead: {"start, end", "emergency"},
+		world.Guest: {"whoami", "mig"},
+	} {
+		if help := r.Say(user, "help"); !strings.Contains(help, c.has) || strings.Contains(help+r.Say(user, "help job"), c.lacks) {
+			t.Errorf("%s should see %q and not %q in:\n%s", user, c.has, c.lacks, help)
+		}
+	}
+	for typed, title := range map[string]string{"": "Belay changes", "--help": "Belay changes", "/belay": "Belay changes", "mig": "mig: GCE", "mig help": "mig: GCE"} {
+		apptest.Contains(t, r.Say(world.Viewer, typed), title)
+	}
+	apptest.Contains(t, r.Say(world.Guest, "mig"), "none of its verbs")
 }
 
 func TestWhoami(t *testing.T) {

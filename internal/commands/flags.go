@@ -57,7 +57,7 @@ type changeFlags struct {
 
 func (f jobFlags) request(origin Origin) jobs.Request {
 	return jobs.Request{
-		Trigger: origin.Trigger, Requester: origin.Actor, ReplyTo: origin.ReplyTo,
+		Trigger: origin.Trigger, Requester: origin.Actor, ReplyTo: origin.ReplyTo, FromForm: origin.FromForm,
 		Reason: string(f.Reason), Timeout: time.Duration(f.Timeout), Supersede: f.Supersede, Emergency: f.Emergency,
 	}
 }

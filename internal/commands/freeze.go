@@ -8,6 +8,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/calendar"
+	"example.com/belay/internal/policy"
 )
 
 type startFreezeArgs struct {
@@ -25,8 +26,10 @@ type endFreezeArgs struct {
 func (r *Runner) freezeKind() kind {
 	return kind{name: "freeze", help: "Times when no change may start", verbs: []verb{
 		own("list", "List the freezes in force, and the next of each recurring one.", "", r.listFreezes),
-		own("start", "Stop changes from starting. Those that are running finish.", `--until "mon 8am" --reason "the winter sale"`, r.startFreeze),
-		own("end", "End the freeze that an admin started.", "", r.endFreeze),
+		own("start", "Stop changes from starting. Those that are running finish.", `--until "mon 8am" --reason "the winter sale"`, r.startFreeze).
+			forRoles(policy.Admin),
+		own("end", "End the freeze that an admin started.", "", r.endFreeze).
+			forRoles(policy.Admin),
 	}}
 }
 

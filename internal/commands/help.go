@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -9,21 +10,37 @@ import (
 	"example.com/belay/internal/answer"
 )
 
-func (r *Runner) overview() answer.Doc {
+// overview lists only what the asker may run.
+func (r *Runner) overview(ctx context.Context, origin Origin) (Reply, error) {
 	doc := answer.Doc{
-		Title: "Belay changes cloud infrastructure from Slack",
-		Text:  []string{"A change is planned against live state, approved by someone else if it is risky, applied once, and audited. Add --dry-run to see a plan and change nothing."},
+		Title: "Belay changes cloud infrastructure from Slack", Footer: "This lists what your roles let you run.",
+		Text: []string{"A change is planned against live state, approved by someone else if it is risky, applied once, and audited. Add --dry-run to see a plan and change nothing."},
 	}
-	for _, k := range r.kinds {
+	offered := r.offered(ctx, origin)
+	for _, k := range offered {
 		var verbs []string
 		for _, v := range k.verbs {
 			verbs = append(verbs, v.name)
 		}
 		doc.Rows = append(doc.Rows, answer.Row{Name: k.name, Details: []string{k.help, strings.Join(verbs, ", ")}})
 	}
-	first := r.kinds[0]
+	first := offered[0] // whoami is for everyone
 	doc.Commands = []string{first.examples()[0], "help " + first.name, "help flags"}
-	return doc
+	return Reply{Doc: doc}, nil
+}
+
+func (r *Runner) overviewOf(whole kind) action {
+	return func(ctx context.Context, origin Origin) (Reply, error) {
+		for _, k := range r.offered(ctx, origin) {
+			if k.name == whole.name {
+				return Reply{Doc: k.overview()}, nil
+			}
+		}
+		return Reply{Doc: answer.Doc{
+			Title: whole.name + ": " + whole.help, Commands: []string{"whoami"},
+			Text: []string{"You can run none of its verbs here: that takes a role, in an environment that has them."},
+		}}, nil
+	}
 }
 
 func (k kind) overview() answer.Doc {
@@ -42,7 +59,7 @@ func (k kind) describe(v verb, g grammar) answer.Doc {
 	}
 	var shared []string
 	for _, flag := range g.parser.Model.Flags {
-		if flag.Group != nil && flag.Group.Key == "shared" {
+		if isShared(flag) {
 			shared = append(shared, "--"+flag.Name)
 		} else if !flag.Hidden {
 			doc.Rows = append(doc.Rows, flagRow(flag))
@@ -59,6 +76,8 @@ func (k kind) describe(v verb, g grammar) answer.Doc {
 	}
 	return doc
 }
+
+func isShared(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "shared" }
 
 func flagRow(flag *kong.Flag) answer.Row {
 	row := answer.Row{Name: "--" + flag.Name, Details: []string{flag.Help, strings.ReplaceAll(strings.Trim(flag.Enum, ","), ",", ", ")}}

@@ -6,6 +6,7 @@ import (
 
 	"example.com/belay/internal/answer"
 	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/policy"
 )
 
 type jobArgs struct {
@@ -52,14 +53,22 @@ func (r *Runner) jobKind() kind {
 	return kind{name: "job", help: "Changes under way and past", verbs: []verb{
 		own("list", "List jobs, open ones first.", "", r.listJobs),
 		own("show", "Show a job as it stands.", "k7m2xq4d", r.showJob),
-		own("cancel", "Stop a job, and say what it had applied.", "k7m2xq4d", r.cancel),
-		own("retry", "Try again, for the same absolute goal, as a new job.", "k7m2xq4d", r.retry),
-		own("undo", "Take back what a job did, as a new job.", "k7m2xq4d", r.undo),
-		own("continue", "Tell a job that the work it waits for is done.", "k7m2xq4d", r.continueJob),
-		own("reject", "Say no to a job that awaits approval.", `k7m2xq4d --reason "not during the sale"`, r.reject),
-		own("emergency", "Let a waiting job pass approvals, freezes and windows.", `k7m2xq4d --reason "INC-311: checkout is down"`, r.emergency),
-		own("review", "Sign off someone else's emergency.", "k7m2xq4d", r.review),
-		own("resolve", "Record what you found of a job whose outcome is unknown.", `k7m2xq4d succeeded --reason "the Console shows 4 VMs"`, r.resolve),
+		own("cancel", "Stop a job, and say what it had applied.", "k7m2xq4d", r.cancel).
+			forRoles(policy.Operator, policy.BreakGlass, policy.Admin),
+		own("retry", "Try again, for the same absolute goal, as a new job.", "k7m2xq4d", r.retry).
+			forRoles(policy.Operator, policy.BreakGlass),
+		own("undo", "Take back what a job did, as a new job.", "k7m2xq4d", r.undo).
+			forRoles(policy.Operator, policy.BreakGlass),
+		own("continue", "Tell a job that the work it waits for is done.", "k7m2xq4d", r.continueJob).
+			forRoles(policy.Operator, policy.BreakGlass, policy.Admin),
+		own("reject", "Say no to a job that awaits approval.", `k7m2xq4d --reason "not during the sale"`, r.reject).
+			forRoles(policy.Approver),
+		own("emergency", "Let a waiting job pass approvals, freezes and windows.", `k7m2xq4d --reason "INC-311: checkout is down"`, r.emergency).
+			forRoles(policy.BreakGlass),
+		own("review", "Sign off someone else's emergency.", "k7m2xq4d", r.review).
+			forRoles(policy.Approver, policy.Admin),
+		own("resolve", "Record what you found of a job whose outcome is unknown.", `k7m2xq4d succeeded --reason "the Console shows 4 VMs"`, r.resolve).
+			forRoles(policy.Operator, policy.BreakGlass, policy.Admin),
 	}}
 }
 
@@ -67,16 +76,20 @@ func (r *Runner) listJobs(ctx context.Context, origin Origin, args listFlags) (R
 	found, err := r.service.List(ctx, origin.Actor, string(args.Env), args.Page.span())
 	doc := answer.Doc{Title: "Jobs, open ones first"}
 	for _, job := range found {
-		details := []string{job.Stage().Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
-		if job.Unreviewed() {
-			details = append([]string{"unreviewed emergency"}, details...)
-		}
-		if job.State == "" {
-			details = []string{"unreadable", job.Outcome}
-		}
-		doc.Rows = append(doc.Rows, answer.Row{Name: job.ID, Details: details})
+		doc.Rows = append(doc.Rows, jobRow(job))
 	}
 	return Reply{Doc: args.Page.trim(doc), Jobs: found[:min(len(found), answer.PageSize)], Share: args.Share}, err
+}
+
+func jobRow(job *jobs.Job) answer.Row {
+	details := []string{job.Stage().Words(), job.Call.Command, job.Env, job.Requester.String(), answer.ShortTime(job.CreatedAt)}
+	switch {
+	case job.State == "":
+		details = []string{"unreadable", job.Outcome}
+	case job.Unreviewed():
+		details = append([]string{"unreviewed emergency"}, details...)
+	}
+	return answer.Row{Name: job.ID, Details: details}
 }
 
 func (r *Runner) showJob(ctx context.Context, origin Origin, args showJobArgs) (Reply, error) {

@@ -133,8 +133,6 @@ func TestCommandIsFoundInAnyCaseAndWithItsSlash(t *testing.T) {
 
 func TestHelp(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "Belay changes", "help": "Belay changes", "--help": "Belay changes", "/belay": "Belay changes",
-		"mig": "mig: GCE", "help mig": "mig: GCE", "mig help": "mig: GCE",
 		"help mig resize": "mig resize NAME SIZE", "mig resize web 4 --help": "mig resize NAME SIZE",
 		"help job resolve": "job resolve ID succeeded|failed", "help whoami": "whoami",
 	} {

@@ -62,11 +62,11 @@ func (r *Runner) scheduleKind() kind {
 	return kind{name: "schedule", help: "Commands that recur", verbs: []verb{
 		own("list", "List the schedules.", "", r.listSchedules),
 		own("show", "Show a schedule, its next runs and its latest.", "night", r.showSchedule),
-		add,
-		own("pause", "Make no runs until it is resumed.", "night", r.pauseSchedule),
-		own("resume", "Make runs again, from now on.", "night", r.resumeSchedule),
-		own("run", "Make one run now.", "night", r.runSchedule),
-		own("remove", "Delete a schedule.", "night", r.removeSchedule),
+		add.forRoles(policy.Operator),
+		own("pause", "Make no runs until it is resumed.", "night", r.pauseSchedule).forRoles(policy.Operator, policy.Admin),
+		own("resume", "Make runs again, from now on.", "night", r.resumeSchedule).forRoles(policy.Operator, policy.Admin),
+		own("run", "Make one run now.", "night", r.runSchedule).forRoles(policy.Operator),
+		own("remove", "Delete a schedule.", "night", r.removeSchedule).forRoles(policy.Operator, policy.Admin),
 	}}
 }
 

@@ -86,10 +86,11 @@ type Request struct {
 	Supersede bool          `json:"supersede,omitempty"`
 	Emergency bool          `json:"emergency,omitempty"`
 
-	At         time.Time     `json:"at,omitzero"`    // when to start; zero is at once
-	NextWindow bool          `json:"-"`              // asks Submit to set At
-	Zone       calendar.Zone `json:"zone,omitempty"` // in which to show At
-	For        time.Duration `json:"for,omitempty"`  // after which to undo it; zero is never
+	At         time.Time     `json:"at,omitzero"`         // when to start; zero is at once
+	NextWindow bool          `json:"-"`                   // asks Submit to set At
+	Zone       calendar.Zone `json:"zone,omitempty"`      // in which to show At
+	For        time.Duration `json:"for,omitempty"`       // after which to undo it; zero is never
+	FromForm   bool          `json:"from_form,omitempty"` // so nobody has seen it as a command
 	Mandate    *Mandate      `json:"mandate,omitempty"`
 	Run        *Run          `json:"run,omitempty"`
 }

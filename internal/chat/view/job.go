@@ -91,6 +91,9 @@ func (p *jobPage) people() {
 		spans = append(spans, plain(": "), italic("“"+p.job.Reason+"”"))
 	}
 	p.line(spans...)
+	if p.job.FromForm {
+		p.line(plain("The same as "), code(p.slash+" "+p.job.Call.Command))
+	}
 	for _, approval := range p.job.Approvals {
 		verb := "Approved by "
 		if p.job.Needs.OnlyConfirmation {

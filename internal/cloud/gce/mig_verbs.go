@@ -13,7 +13,7 @@ func migVerbs() cloud.Kind {
 		cloud.Read("errors", "List what GCE failed to do to a group's VMs.", (*Client).listVMErrors).
 			Example("web"),
 		cloud.Change("create", "Create a group.", cloud.Routine, (*Client).planCreate).
-			Example("cache --template web-v42 --size 2 --port http:80", "edge --region europe-west1 --template web-v42 --size 3 --health-check http-ok"),
+			Example("cache --template web-v42 --size 2 --port http:80", "edge --region europe-west1 --template web-v42 --size 3 --health-check http-ok").WithForm(),
 		cloud.Change("update", "Change a group's settings.", cloud.Disruptive, (*Client).planUpdate).
 			Example("web --label tier=front --remove-label old --max-unavailable 0", "web --unset health-check"),
 		cloud.Change("resize", "Set the number of VMs.", cloud.Disruptive, (*Client).planResize).

@@ -75,7 +75,7 @@ func New(t testing.TB, options Options) *Rig {
 // Restart replaces the bot and the worker with ones that read the config afresh.
 func (r *Rig) Restart() {
 	r.t.Helper()
-	r.Bot = r.open()
+	r.Bot = r.Open()
 	ingress, err := r.Bot.NewBot()
 	r.Must(err)
 	server := httptest.NewServer(ingress.Ingress)
@@ -93,7 +93,8 @@ func (r *Rig) Must(err error) {
 	}
 }
 
-func (r *Rig) open() *app.Process {
+// Open returns one more process, which reads the config afresh.
+func (r *Rig) Open() *app.Process {
 	r.t.Helper()
 	process, err := app.Open(r.ConfigPath, slog.New(slog.NewJSONHandler(r, nil)), r.Now)
 	r.Must(err)
@@ -104,7 +105,7 @@ func (r *Rig) open() *app.Process {
 // StartWorker replaces the worker with one that reads the config afresh. Whatever leases the last one held have lapsed.
 func (r *Rig) StartWorker() {
 	r.t.Helper()
-	process := r.open()
+	process := r.Open()
 	life, end := context.WithCancel(r.t.Context())
 	worker, err := process.NewWorker(life)
 	r.Must(err)
@@ -301,6 +302,16 @@ func (r *Rig) press(user string, click slacksim.Request, reason string) string {
 	r.Must(err)
 	r.AwaitReplies()
 	return cmp.Or(said, strings.Join(r.Private(user)[before:], "\n"))
+}
+
+// Forward sends a request from Slack as it is, and returns the private replies that it brings a user.
+func (r *Rig) Forward(user string, request slacksim.Request) string {
+	r.t.Helper()
+	before := len(r.Private(user))
+	_, err := r.Slack.Send(r.t.Context(), request)
+	r.Must(err)
+	r.AwaitReplies()
+	return strings.Join(r.Private(user)[before:], "\n")
 }
 
 // AwaitReplies returns once the bot has sent its private replies to the clicks so far.

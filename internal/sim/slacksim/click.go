@@ -16,17 +16,17 @@ type (
 		Token       string `json:"token"`
 		APIAppID    string `json:"api_app_id"`
 		TriggerID   string `json:"trigger_id"`
-		ResponseURL string `json:"response_url"`
+		ResponseURL string `json:"response_url,omitempty"`
 		sender
-		Channel   Channel        `json:"channel"`
+		Channel   Channel        `json:"channel,omitzero"`
 		Container clickContainer `json:"container"`
 		Message   *wireMessage   `json:"message,omitempty"` // absent if the message is ephemeral
 		Actions   []clickAction  `json:"actions"`
 	}
 	clickContainer struct {
 		Type        string `json:"type"`
-		MessageTS   string `json:"message_ts"`
-		ChannelID   string `json:"channel_id"`
+		MessageTS   string `json:"message_ts,omitempty"`
+		ChannelID   string `json:"channel_id,omitempty"`
 		IsEphemeral bool   `json:"is_ephemeral"`
 	}
 	clickAction struct {
@@ -86,6 +86,13 @@ func (s *Server) clickRequest(userID, channelID, ts string, choose func([]Button
 	return s.signedForm(interactionsPath, url.Values{"payload": {string(payload)}}), nil
 }
 
+func (s *Server) press(button Button) clickAction {
+	return clickAction{
+		Type: "button", ActionID: button.ActionID, BlockID: button.BlockID, Value: button.Value,
+		Text: textObject{Type: "plain_text", Text: button.Label, Emoji: new(true)}, ActionTS: s.nextTS(),
+	}
+}
+
 func (s *Server) clickPayload(userID string, m *Message, button Button) blockActions {
 	user, _ := s.user(userID)
 	payload := blockActions{
@@ -97,10 +104,7 @@ func (s *Server) clickPayload(userID string, m *Message, button Button) blockAct
 		sender:      s.sender(user, TeamID, s.grid.Enterprise), // the team is the app's, whoever clicks
 		Channel:     Channel{ID: m.Channel, Name: s.names.channel(m.Channel)},
 		Container:   clickContainer{Type: "message", MessageTS: m.TS, ChannelID: m.Channel, IsEphemeral: m.VisibleTo != ""},
-		Actions: []clickAction{{
-			Type: "button", ActionID: button.ActionID, BlockID: button.BlockID, Value: button.Value,
-			Text: textObject{Type: "plain_text", Text: button.Label, Emoji: new(true)}, ActionTS: s.nextTS(),
-		}},
+		Actions:     []clickAction{s.press(button)},
 	}
 	if m.VisibleTo == "" {
 		payload.Message = m.wire()

@@ -24,6 +24,7 @@ type (
 		Type         string          `json:"type"`
 		EventTS      string          `json:"event_ts"`
 		TeamID       string          `json:"team_id,omitempty"`
+		Tab          string          `json:"tab,omitempty"`
 		SubteamID    string          `json:"subteam_id,omitempty"`
 		AddedUsers   []string        `json:"added_users,omitempty"`
 		RemovedUsers []string        `json:"removed_users,omitempty"`

@@ -25,12 +25,23 @@ type (
 		MinLength    int         `json:"min_length"`
 		MaxLength    int         `json:"max_length"`
 		FocusOnLoad  bool        `json:"focus_on_load"`
+		Options      []option    `json:"options"` // of a static_select
+	}
+	option struct {
+		Text  textObject `json:"text"`
+		Value string     `json:"value"`
 	}
 )
 
 func (l *layout) input(b inputBlock) {
 	l.require(l.inModal, "inputs are simulated in modals only")
-	l.require(b.Element.Type == "plain_text_input", "unsupported element type: "+b.Element.Type)
+	l.require(b.Element.Type == "plain_text_input" || b.selects(), "unsupported element type: "+b.Element.Type)
+	l.require(b.selects() == (len(b.Element.Options) > 0), "a select has options, and nothing else does")
+	l.count("options", len(b.Element.Options), 0, 100)
+	for _, o := range b.Element.Options {
+		l.plainText("option", o.Text, 75)
+		l.length("option value", o.Value, 1, 75)
+	}
 	l.show(l.plainText("input label", b.Label, 2000) + ": ____")
 	if b.Hint != nil {
 		l.show(l.plainText("input hint", *b.Hint, 2000))
@@ -45,11 +56,28 @@ func (l *layout) input(b inputBlock) {
 	l.inputs = append(l.inputs, b)
 }
 
+func (b inputBlock) selects() bool { return b.Element.Type == "static_select" }
+
+// state is what a submission says of the input.
+func (b inputBlock) state(value string) inputValue {
+	state := inputValue{Type: b.Element.Type}
+	for _, o := range b.Element.Options {
+		if o.Value == value {
+			state.Selected = &o
+		}
+	}
+	if value != "" && !b.selects() {
+		state.Value = &value
+	}
+	return state
+}
+
 // accept makes the checks that a client makes before it submits a value.
 func (b inputBlock) accept(value string) error {
 	var l layout
 	if value != "" || !b.Optional {
 		l.length(strings.ToLower(b.Label.Text), value, max(b.Element.MinLength, 1), b.Element.MaxLength)
 	}
+	l.require(!b.selects() || value == "" || b.state(value).Selected != nil, value+" is not an option of "+b.Label.Text)
 	return l.err
 }

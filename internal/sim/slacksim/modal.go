@@ -63,8 +63,9 @@ type (
 		} `json:"state"`
 	}
 	inputValue struct {
-		Type  string  `json:"type"`
-		Value *string `json:"value"` // null if left empty
+		Type     string  `json:"type"`
+		Value    *string `json:"value"` // null if left empty
+		Selected *option `json:"selected_option,omitempty"`
 	}
 )
 

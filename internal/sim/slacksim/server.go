@@ -77,7 +77,8 @@ type Server struct {
 	failures     map[string][]failure   // by method
 	calls        []Call
 	sockets      sockets
-	scopes       string // as the bot token lists them
+	scopes       string          // as the bot token lists them
+	homes        map[string]Home // by user
 	grid         Grid
 	groups       map[string]group
 	triggers     map[string]*trigger
@@ -107,6 +108,7 @@ func New(config Config) *Server {
 		failures:     map[string][]failure{},
 		sockets:      sockets{tickets: map[string]bool{}},
 		scopes:       "commands,chat:write,users:read,usergroups:read,channels:history,groups:history,files:write,im:write",
+		homes:        map[string]Home{},
 		groups:       map[string]group{},
 		triggers:     map[string]*trigger{},
 		modals:       map[string]openModal{},

@@ -41,14 +41,11 @@ func (s *Server) SubmitRequest(userID string, value func(blockID string) string)
 	}
 	view := s.wireView(userID, m)
 	for _, input := range m.inputs {
-		typed, state := value(input.BlockID), inputValue{Type: input.Element.Type}
+		typed := value(input.BlockID)
 		if err := input.accept(typed); err != nil {
 			return Request{}, err
 		}
-		if typed != "" {
-			state.Value = &typed
-		}
-		view.State.Values[input.BlockID] = map[string]inputValue{input.Element.ActionID: state}
+		view.State.Values[input.BlockID] = map[string]inputValue{input.Element.ActionID: input.state(typed)}
 	}
 	// Unlike a click, a submission names the user's own workspace as the team.
 	user, _ := s.user(userID)

@@ -79,6 +79,7 @@ var methods = map[string]func(*Server, url.Values) (reply, *refusal){
 	"users.info":            (*Server).usersInfo,
 	"usergroups.list":       (*Server).listGroups,
 	"usergroups.users.list": (*Server).listGroupMembers,
+	"views.publish":         (*Server).publishView,
 	"views.open":            (*Server).openView,
 	"views.update":          (*Server).updateView,
 }

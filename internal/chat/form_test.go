@@ -1,0 +1,97 @@
+package chat_test
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/apptest"
+	"example.com/belay/internal/sim/slacksim"
+	"example.com/belay/internal/sim/world"
+)
+
+func openForm(r *apptest.Rig, command string) {
+	r.Forward(world.Operator, r.Slack.SlashRequest(world.Operator, world.ProdChannel, command))
+}
+
+// fill submits the operator's form, and returns the private reply or the form's errors.
+func fill(r *apptest.Rig, values map[string]string) (reply string, errors map[string]string) {
+	submission, err := r.Slack.SubmitRequest(world.Operator, func(field string) string { return values[field] })
+	r.Must(err)
+	reply = r.Forward(world.Operator, submission)
+	modal, _ := r.Slack.Modal(world.Operator)
+	return reply, modal.Errors
+}
+
+func TestFormsMakeTheJobThatTheirCommandWould(t *testing.T) {
+	for command, c := range map[string]struct {
+		values map[string]string
+		want   string
+	}{
+		"mig create": {
+			map[string]string{"name": "cache", "template": "web-v42", "size": " 1", "port": "http:80\n\ntls:443", "update-type": "PROACTIVE", "no-wait": "yes", "metadata": "k=marked --env x", "reason": "it's “new”"},
+			"mig create cache --size 1 --template web-v42 --update-type PROACTIVE --port http:80 --port tls:443 --metadata k=[redacted] --no-wait",
+		},
+		"host add": {
+			map[string]string{"url": "192.0.2.14", "hypervisor": "kvm", "zone": "eu-1", "pod": "pod-a", "cluster": "main", "login": "kvm-root", "create-cluster": "no"},
+			"host add http://192.0.2.14 --hypervisor kvm --zone eu-1 --pod pod-a --cluster main --login kvm-root",
+		},
+		"rg create": {map[string]string{"name": "reports", "ram": "64 GiB"}, `rg create reports --ram "64 GiB"`},
+	} {
+		t.Run(command, func(t *testing.T) {
+			r := newRig(t)
+			openForm(r, command)
+			reply, _ := fill(r, c.values)
+			job := r.Step(r.JobIn(reply))
+			if contains(t, r.Shown(job.ID), "The same as /belay "+c.want); job.Reason != c.values["reason"] {
+				t.Errorf("the reason is %q", job.Reason)
+			}
+			r.ExpectNoLeaks("marked")
+		})
+	}
+}
+
+func TestMistakeInAFormIsShownAtItsField(t *testing.T) {
+	r := newRig(t)
+	openForm(r, "mig create")
+	for field, values := range map[string]map[string]string{
+		"template": {"name": "cache"}, "max-surge": {"name": "cache", "template": "t", "max-surge": "lots"}, "name": {"name": "a_b", "template": "t"},
+		"description": {"name": "cache", "template": "t", "description": "ssh://root:hunter2@host"},
+	} {
+		if reply, errors := fill(r, values); reply != "" || len(errors) != 1 || errors[field] == "" {
+			t.Errorf("want an error at %s, got %v and %q", field, errors, reply)
+		}
+	}
+	r.Slack.FailNext("views.open", "fatal_error", 1)
+	contains(t, r.Say(world.Operator, "rg create"), "--cpu", "rg create reports")
+}
+
+func TestHome(t *testing.T) {
+	r := newRig(t)
+	home := func(user string) string {
+		r.Forward(user, r.Slack.HomeOpened(user))
+		return r.Slack.Home(user).Text
+	}
+	button := func(user, action string) slacksim.Request {
+		buttons := r.Slack.Home(user).Buttons
+		return r.Slack.HomeClick(user, buttons[slices.IndexFunc(buttons, func(b slacksim.Button) bool { return b.ActionID == action })])
+	}
+	running, asking := r.Step(r.Submit("mig resize batch 9")).ID, r.Run(r.Submit("mig resize web 1")).ID
+	r.Say(world.Operator, "schedule add report --cron @daily -- mig list")
+	contains(t, home(world.Operator), "Waiting for my approval\nNone.", "My jobs\n• "+asking, "Running now\n• "+running, "Next scheduled runs\n• report", "Freezes in force\nNone.")
+	contains(t, home(world.Guest), "no role in any environment")
+	contains(t, home(world.Approver), "size  2 → 1", "My jobs\nNone.")
+
+	stale := button(world.Approver, "approve")
+	r.Press(world.Approver, button(world.Approver, "approve"))
+	contains(t, r.Slack.Home(world.Approver).Text, "Waiting for my approval\nNone.")
+	r.Press(world.Approver, stale)
+	contains(t, r.Slack.Home(world.Approver).Text, "already approved")
+	r.Expect(r.Run(asking), jobs.Succeeded)
+
+	rejected := r.Run(r.Submit("mig resize web 0")).ID
+	r.Say(world.Lead, "freeze start --reason the sale")
+	contains(t, home(world.Lead), "prod is frozen")
+	r.Press(world.Lead, button(world.Lead, "reject"))
+	r.Expect(r.Run(rejected), jobs.Rejected)
+}

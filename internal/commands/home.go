@@ -1,0 +1,69 @@
+package commands
+
+import (
+	"context"
+	"slices"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/calendar"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/schedule"
+)
+
+const homeRows = 8
+
+// A Home is one person's view of all the environments that they may view.
+type Home struct {
+	Approvals []*jobs.Job // that wait for them
+	Sections  []answer.Doc
+}
+
+// Home gathers it. If they may see nothing, its one section says why.
+func (r *Runner) Home(ctx context.Context, origin Origin) (home Home) {
+	reply := r.perform(ctx, origin, func(ctx context.Context, origin Origin) (Reply, error) {
+		seen, err := r.service.Overview(ctx, origin.Actor)
+		if err != nil {
+			return Reply{}, err
+		}
+		schedules, err := r.schedules.In(ctx, seen.Envs)
+		frozen := answer.Doc{Title: "Freezes in force"}
+		for _, freeze := range seen.Freezes {
+			frozen.Rows = append(frozen.Rows, answer.Row{Name: freeze.Env, Details: []string{freeze.String()}})
+		}
+		home = Home{Approvals: seen.Approvals, Sections: []answer.Doc{
+			jobSection("My jobs", seen.Mine), jobSection("Running now", seen.Running), r.nextRuns(origin, schedules), frozen,
+		}}
+		return Reply{}, err
+	})
+	if reply.Failed {
+		return Home{Sections: []answer.Doc{{Title: "Belay has nothing to show you", Text: reply.Doc.Text}}}
+	}
+	for i, section := range home.Sections {
+		switch more := len(section.Rows) - homeRows; {
+		case more > 0:
+			home.Sections[i].Rows, home.Sections[i].Footer = section.Rows[:homeRows], "There are more: ask for a list in a channel."
+		case len(section.Rows) == 0:
+			home.Sections[i].Text = []string{"None."}
+		}
+	}
+	return home
+}
+
+func jobSection(title string, found []*jobs.Job) answer.Doc {
+	doc := answer.Doc{Title: title}
+	for _, job := range found {
+		doc.Rows = append(doc.Rows, jobRow(job))
+	}
+	return doc
+}
+
+func (r *Runner) nextRuns(origin Origin, all []*schedule.Schedule) answer.Doc {
+	doc, now := answer.Doc{Title: "Next scheduled runs"}, r.service.Now()
+	active := slices.DeleteFunc(all, func(s *schedule.Schedule) bool { return s.State != schedule.Active })
+	slices.SortStableFunc(active, func(a, b *schedule.Schedule) int { return a.Next(now, 1)[0].Compare(b.Next(now, 1)[0]) })
+	for _, s := range active {
+		due := calendar.Format(s.Next(now, 1)[0], zoneFlag{}.zone(origin).Location())
+		doc.Rows = append(doc.Rows, answer.Row{Name: string(s.Name), Details: []string{due, s.What(), s.Request.Env}})
+	}
+	return doc
+}
