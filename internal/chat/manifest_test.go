@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,6 +18,10 @@ import (
 func TestManifestsFitSlacksSchema(t *testing.T) {
 	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(reference.Read(t, "slack/manifest/schema.json")))
 	compiler := jsonschema.NewCompiler()
+	// Go's regexp has no lookahead, which only the patterns of domains use. These manifests have none.
+	compiler.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) {
+		return regexp.Compile(strings.Replace(pattern, `(?![\.\-])`, "", 1))
+	})
 	if err != nil || compiler.AddResource("manifest.json", source) != nil {
 		t.Fatal("the schema cannot be read", err)
 	}
