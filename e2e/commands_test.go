@@ -103,7 +103,7 @@ func (s *scenario) start(ctx context.Context, ts script, names []string) {
 		case "bot":
 			program, flags = "belay-bot", append(flags, "--listen", "127.0.0.1:0")
 		case "serve":
-			program, flags = "belay", append(flags, "serve", "--listen", "127.0.0.1:0")
+			program, flags = "belay", append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)
 		case "demo":
 			program, flags = "belay", []string{"--config", s.ConfigPath, "demo", "--slack"}
 		}

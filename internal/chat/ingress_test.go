@@ -70,7 +70,7 @@ func TestURLVerification(t *testing.T) {
 // The recordings' response URLs are pointed at loopback first.
 func TestRecordedRequestsAreUnderstood(t *testing.T) {
 	r := newRig(t)
-	for name, want := range map[string]string{"slash_command.form": "/weather help", "slash_command_grid.form": "/hello mig list"} {
+	for name, want := range map[string]string{"slash_command.form": "/weather help", "slash_command_grid.form": "/hello help flags"} {
 		recorded := signed(r, "/slack/commands", string(reference.Read(t, "slack/inbound/"+name)))
 		ack, _ := r.Slack.Send(t.Context(), recorded) // the simulator does not know these people, so it cannot show the reply
 		contains(t, string(ack.Body), want)

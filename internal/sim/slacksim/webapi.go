@@ -129,7 +129,7 @@ func readArguments(r *http.Request) (url.Values, *refusal) {
 		return nil, &refusal{code: "invalid_form_data"}
 	}
 	args := r.Form
-	if isJSON(r.Header) {
+	if isJSON(r.Header) && r.ContentLength != 0 {
 		var object map[string]json.RawMessage
 		if json.NewDecoder(r.Body).Decode(&object) != nil {
 			return nil, &refusal{code: "invalid_form_data"}
