@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"slices"
+	"time"
 
 	sim "example.com/belay/internal/sim/cloudstacksim"
 
@@ -48,7 +49,23 @@ var cloudStack = provider{
 			command: "host remove kvm-03", applies: []string{"prepare kvm-03", "delete kvm-03"},
 			reached: func(w *world.World) bool { _, exists := w.CloudStack.Host("kvm-03"); return !exists },
 		},
+		{
+			command: "host roll kvm-03 kvm-02 --until-reboot", attend: rebootOneAndContinueTheOther, repeats: true,
+			applies: []string{"prepare kvm-03", "cancel kvm-03", "prepare kvm-02", "cancel kvm-02"},
+			reached: func(w *world.World) bool {
+				return hostIs("kvm-03", sim.Enabled, "gpu")(w) && hostIs("kvm-02", sim.Enabled)(w)
+			},
+		},
 	},
+}
+
+func rebootOneAndContinueTheOther(r *apptest.Rig, job *jobs.Job) {
+	if job.Steps[job.Current].Section == "kvm-02" {
+		r.Say(world.Operator, "job continue "+job.ID)
+		return
+	}
+	r.CloudStack.Interrupt("kvm-03", sim.Disconnected, time.Minute)
+	r.Pass(2 * time.Minute)
 }
 
 func disabledHost(name string) func(*apptest.Rig) {

@@ -38,6 +38,8 @@ type verbCase struct {
 	arrange func(*apptest.Rig) // nil: the world as it comes
 	// ending completes the command with what only the world knows, such as a generated name.
 	ending func(*world.World) string
+	// attend does a person's part each time that the job waits for one.
+	attend func(*apptest.Rig, *jobs.Job)
 	// applies is what the simulator must record, in order.
 	applies []string
 	// reached reports whether the cloud is in the state that the command asks for.
@@ -116,6 +118,17 @@ func (s subject) submit(r *apptest.Rig) string {
 	return r.Submit(s.command + " " + s.ending(r.World))
 }
 
+// finish runs the case to its end.
+func (s subject) finish(r *apptest.Rig) *jobs.Job {
+	const patience = 20
+	job := r.Finish(s.submit(r))
+	for turn := 0; job.AwaitsPerson() && turn < patience; turn++ {
+		s.attend(r, job)
+		job = r.Run(job.ID)
+	}
+	return job
+}
+
 // trial runs a check in a fresh world. Trials are not subtests, since there are thousands.
 func (s subject) trial(t *testing.T, name string, config map[string]string, check func(testing.TB, *apptest.Rig)) {
 	t.Helper()
@@ -178,7 +191,7 @@ func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 			calls = append(calls, r.Cloud(s.name).IsMutation(call))
 		}})
 		before := len(r.Cloud(s.name).Applied())
-		s.expectGoal(t, r, r.Finish(s.submit(r)), before)
+		s.expectGoal(t, r, s.finish(r), before)
 		stopCounting()
 		r.Deliver()
 		r.ExpectNoLeaks()
@@ -197,7 +210,7 @@ func (s subject) appliesOnce(t *testing.T) (calls []bool) {
 // undoes holds a plan to what it says of its inverse.
 func (s subject) undoes(t *testing.T) {
 	s.trial(t, "undo", nil, func(t testing.TB, r *apptest.Rig) {
-		plan := r.Finish(s.submit(r)).Plan
+		plan := s.finish(r).Plan
 		if (plan.Undo == nil) == (plan.NoUndo == "") {
 			t.Fatalf("the plan must give an undo or say why there is none: %v, %q", plan.Undo, plan.NoUndo)
 		}
@@ -235,7 +248,7 @@ func (s subject) survives(t *testing.T, call int, name string, mishap func(*appt
 		}
 		before := len(r.Cloud(s.name).Applied())
 		r.Cloud(s.name).Faults().Add(rule)
-		s.expectGoal(t, r, r.Finish(s.submit(r)), before)
+		s.expectGoal(t, r, s.finish(r), before)
 		if !struck.Load() {
 			t.Error("the fault never struck")
 		}

@@ -19,6 +19,8 @@ type Occasion struct {
 type Earlier struct {
 	Finished []string `json:"finished,omitempty"`
 	Begun    []string `json:"begun,omitempty"` // left part of the way, and not taken back
+	// Released are those of Begun that had passed their PersonGate.
+	Released []string `json:"released,omitempty"`
 }
 
 func (o *Occasion) setOccasion(to Occasion) { *o = to }

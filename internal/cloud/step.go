@@ -29,10 +29,12 @@ type Step struct {
 	Unwinds bool `json:"unwinds,omitempty"`
 	// Commits ends the taking back: once this step has begun, no earlier step's OnCancel runs.
 	Commits bool `json:"commits,omitempty"`
-	// Section names the part of a long job that the step belongs to, such as one host. People see a line for each,
+	// Section names the part of a long job that the step belongs to, such as one host, which its Title names too. People see a line for each,
 	// and a retry inherits no such step: its plan is told of the sections instead, by Occasion.Earlier.
 	Section string `json:"section,omitempty"`
 	Gate    Gate   `json:"gate,omitempty"`
+	// Leaves is a sentence for the outcome of a job that is stopped at this step, with nothing of it sent.
+	Leaves string `json:"leaves,omitempty"`
 }
 
 // A Gate is where a long job stops between its steps.
@@ -40,10 +42,10 @@ type Gate string
 
 // The gates.
 const (
-	// PolicyGate ends the job before this step if a freeze has begun or its window has closed.
+	// PolicyGate ends the job before this step if a freeze has begun or its window has closed. It is asked until the step is sent.
 	PolicyGate Gate = "policy"
 	// PersonGate makes a step that only waits, until a person continues the job or, if it has an Op, that is Done.
-	// A zero Timeout lets it wait for ever.
+	// People are told only after that Op's first Check, so it sees all that they do. A zero Timeout lets it wait for ever.
 	PersonGate Gate = "person"
 )
 

@@ -71,6 +71,8 @@ func (j *Job) applied() string {
 		case !run.Accepted, slices.Contains(finished, run.Section):
 		case run.Done():
 			sentences = append(sentences, fmt.Sprintf("Applied: “%s”.", run.Title))
+		case run.Progress.Phase == cloud.Failed && run.Section != "": // its note says how far it got
+			sentences = append(sentences, fmt.Sprintf("The cloud had accepted “%s”.", run.Title))
 		case run.Progress.Phase == cloud.Failed:
 			sentences = append(sentences, fmt.Sprintf("“%s” was sent and did not finish.", run.Title))
 		case run.Progress.Phase == cloud.NotStarted:
@@ -83,6 +85,9 @@ func (j *Job) applied() string {
 	}
 	if run := j.step(); run.Accepted && run.Progress.Phase == cloud.Working {
 		sentences = append(sentences, "The cloud carries on with it; Belay has stopped watching.")
+	}
+	if run := j.step(); run.Leaves != "" && !run.Accepted && run.Progress.Phase != cloud.Failed {
+		sentences = append(sentences, run.Leaves)
 	}
 	return cmp.Or(strings.Join(sentences, " "), nothingChanged)
 }

@@ -5,6 +5,7 @@ package jobs
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/belay/internal/cloud"
@@ -13,7 +14,7 @@ import (
 
 // AwaitsPerson reports whether Continue would move the job on.
 func (j *Job) AwaitsPerson() bool {
-	return j.State == Running && len(j.Steps) > 0 && j.step().Gate == cloud.PersonGate && j.step().Continued == nil && j.Cancel == nil
+	return j.State == Running && len(j.Steps) > 0 && j.step().HandedOver && j.step().Continued == nil && j.Cancel == nil
 }
 
 // Stage is the state as people see it. A job that waits for a person half-way has its plan fixed and its locks, like one that runs.
@@ -37,7 +38,7 @@ func (s *Service) Continue(ctx context.Context, by Actor, ref Ref, section strin
 			switch {
 			case !job.AwaitsPerson():
 				return policy.Refusef("Job %s is %s, and waits for nobody's work.", job.ID, job.State.Words())
-			case section != "" && section != job.step().Section:
+			case section != "" && !strings.EqualFold(section, job.step().Section):
 				return policy.Refusef("Job %s is waiting for the work on %s, not on %s.", job.ID, job.step().Section, section)
 			}
 			job.step().Continued = &Act{By: by, At: s.Now()}
@@ -52,17 +53,37 @@ func (j *Job) atPersonGate(now time.Time) {
 	if run := j.step(); run.Continued != nil {
 		j.checked(now, cloud.Progress{Phase: cloud.Done}, "")
 	} else {
+		j.handOver(now)
 		j.Due = j.deadline()
 	}
 }
 
-// atPolicyGate lets the next part of a job begin, or ends the job between parts.
-func (j *Job) atPolicyGate(now time.Time, closed string) {
-	if closed == "" {
-		j.step().Admitted, j.Due = true, now
-		return
+// handOver asks people for the work at a person gate, once. A job that is being cancelled hands nothing over.
+func (j *Job) handOver(now time.Time) {
+	if run := j.step(); run.Gate == cloud.PersonGate && !run.HandedOver && j.Cancel == nil {
+		run.HandedOver = true
+		j.record(now, Actor{}, "handed_over", run.Title)
 	}
-	j.finish(now, Cancelled, "Stopped before "+j.step().Section+": "+closed+" "+j.applied()+" job retry goes on from here.")
+}
+
+// committed reports whether the step has ended the taking back of those before it.
+func (r *StepRun) committed() bool {
+	return r.Commits && !r.Since.IsZero() && (r.HandedOver || r.Gate != cloud.PersonGate)
+}
+
+// runGatedStep lets the next part of a job begin, or ends the job between parts.
+// It asks at each pass, since the step may have had to wait, or its worker have been away.
+func (p *pass) runGatedStep(ctx context.Context) error {
+	switch closed, err := p.gateClosed(ctx, p.job); {
+	case err != nil:
+		return err
+	case closed == "":
+		return p.runStep(ctx)
+	default:
+		return p.apply(ctx, func(j *Job, now time.Time) {
+			j.finish(now, Cancelled, "Stopped before "+j.step().Section+". "+closed+" "+j.applied()+" job retry goes on from here.")
+		})
+	}
 }
 
 // gateClosed says why no new part of a running job may begin, or returns "".
@@ -71,7 +92,7 @@ func (l ledger) gateClosed(ctx context.Context, job *Job) (string, error) {
 		return "", nil
 	}
 	if l.Freezes.WindowClosed(job.Env, job.StartedAt, l.Now()) {
-		return "the maintenance window has closed.", nil
+		return "The maintenance window has closed.", nil
 	}
 	return l.Freezes.Hold(ctx, job.Env, l.Now(), job.Plan.Risk != cloud.Routine)
 }
@@ -104,20 +125,35 @@ func (s Section) Finished() bool {
 
 // Begun reports whether the section has left its mark on the cloud.
 func (s Section) Begun() bool {
-	marked := slices.ContainsFunc(s.Steps, func(run StepRun) bool { return run.Accepted || (run.Commits && !run.Since.IsZero()) })
-	return marked && !slices.ContainsFunc(s.Steps, func(run StepRun) bool { return run.Cleanup && run.Done() })
+	marked := slices.ContainsFunc(s.Steps, func(run StepRun) bool { return run.Accepted || run.InDoubt() || run.committed() })
+	return marked && !s.TakenBack()
+}
+
+// TakenBack reports whether a cancel or a failure has put the section's resource back as it was.
+func (s Section) TakenBack() bool {
+	return slices.ContainsFunc(s.Steps, func(run StepRun) bool { return run.Cleanup && run.Done() })
+}
+
+// released reports whether the work at the section's person gate was done.
+func (s Section) released() bool {
+	return slices.ContainsFunc(s.Steps, func(run StepRun) bool { return run.Gate == cloud.PersonGate && (run.Done() || run.Continued != nil) })
 }
 
 // progressSoFar is what a retry's plan is told of the sections of this job, and of those that it retried.
 func (j *Job) progressSoFar() cloud.Earlier {
-	earlier := cloud.Earlier{Finished: slices.Clone(j.Earlier.Finished), Begun: slices.Clone(j.Earlier.Begun)}
+	earlier := cloud.Earlier{Finished: slices.Clone(j.Earlier.Finished), Begun: slices.Clone(j.Earlier.Begun), Released: slices.Clone(j.Earlier.Released)}
 	for _, section := range j.Sections() {
-		if section.Finished() {
+		switch {
+		case section.Finished():
 			earlier.Finished = append(earlier.Finished, section.Name)
-		} else if section.Begun() {
+		case section.released():
+			earlier.Released = append(earlier.Released, section.Name)
+			fallthrough
+		case section.Begun():
 			earlier.Begun = append(earlier.Begun, section.Name)
 		}
 	}
-	earlier.Begun = slices.DeleteFunc(earlier.Begun, func(name string) bool { return slices.Contains(earlier.Finished, name) })
+	finished := func(name string) bool { return slices.Contains(earlier.Finished, name) }
+	earlier.Begun, earlier.Released = slices.DeleteFunc(earlier.Begun, finished), slices.DeleteFunc(earlier.Released, finished)
 	return earlier
 }

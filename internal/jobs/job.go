@@ -168,21 +168,21 @@ type Job struct {
 // A StepRun is a step and what has become of it.
 type StepRun struct {
 	cloud.Step
-	Cleanup   bool           `json:"cleanup,omitempty"`   // it is another step's OnCancel
-	Admitted  bool           `json:"admitted,omitempty"`  // through its policy gate
-	Continued *Act           `json:"continued,omitempty"` // through its person gate
-	Since     time.Time      `json:"since,omitzero"`
-	Intent    *Intent        `json:"intent,omitempty"`
-	Sends     int            `json:"sends,omitempty"`
-	Accepted  bool           `json:"accepted,omitempty"`
-	Watched   bool           `json:"watched,omitempty"` // it was once seen at work, whoever began it
-	Receipt   string         `json:"receipt,omitempty"`
-	LastError string         `json:"last_error,omitempty"` // of a send
-	GaveUp    string         `json:"gave_up,omitempty"`    // why it will not be sent again
-	Progress  cloud.Progress `json:"progress,omitzero"`
-	SeenAt    time.Time      `json:"seen_at,omitzero"`   // when Progress last changed
-	Furthest  int            `json:"furthest,omitempty"` // the highest count so far
-	RoseAt    time.Time      `json:"rose_at,omitzero"`   // when it was reached
+	Cleanup    bool           `json:"cleanup,omitempty"`     // it is another step's OnCancel
+	HandedOver bool           `json:"handed_over,omitempty"` // people were asked for the work at its person gate
+	Continued  *Act           `json:"continued,omitempty"`   // through its person gate
+	Since      time.Time      `json:"since,omitzero"`
+	Intent     *Intent        `json:"intent,omitempty"`
+	Sends      int            `json:"sends,omitempty"`
+	Accepted   bool           `json:"accepted,omitempty"`
+	Watched    bool           `json:"watched,omitempty"` // it was once seen at work, whoever began it
+	Receipt    string         `json:"receipt,omitempty"`
+	LastError  string         `json:"last_error,omitempty"` // of a send
+	GaveUp     string         `json:"gave_up,omitempty"`    // why it will not be sent again
+	Progress   cloud.Progress `json:"progress,omitzero"`
+	SeenAt     time.Time      `json:"seen_at,omitzero"`   // when Progress last changed
+	Furthest   int            `json:"furthest,omitempty"` // the highest count so far
+	RoseAt     time.Time      `json:"rose_at,omitzero"`   // when it was reached
 }
 
 // An Intent is stored before each mutation, so that no call is made that recovery would not know of.
@@ -214,7 +214,7 @@ func (j *Job) step() *StepRun { return &j.Steps[j.Current] }
 // planIsFixed reports whether the job is past planning again: recovery then continues the stored steps.
 func (j *Job) planIsFixed() bool {
 	return slices.ContainsFunc(j.Steps, func(r StepRun) bool {
-		return r.Sends > 0 || r.Watched || r.Progress.Phase == cloud.Working || (r.Gate == cloud.PersonGate && !r.Since.IsZero())
+		return r.Sends > 0 || r.Watched || r.Progress.Phase == cloud.Working || r.HandedOver
 	})
 }
 

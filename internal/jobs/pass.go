@@ -56,12 +56,8 @@ func (p *pass) next(ctx context.Context) error {
 		return p.apply(ctx, (*Job).stop)
 	case !job.planIsFixed() && !p.replanned:
 		return p.makePlan(ctx)
-	case job.step().Gate == cloud.PolicyGate && !job.step().Admitted:
-		closed, err := p.gateClosed(ctx, job)
-		if err != nil {
-			return err
-		}
-		return p.apply(ctx, func(j *Job, now time.Time) { j.atPolicyGate(now, closed) })
+	case job.step().Gate == cloud.PolicyGate && job.step().Sends == 0:
+		return p.runGatedStep(ctx)
 	case job.step().Gate == cloud.PersonGate && (job.step().Op == "" || job.step().Continued != nil):
 		return p.apply(ctx, (*Job).atPersonGate)
 	default:

@@ -49,6 +49,7 @@ func (j *Job) checked(now time.Time, seen cloud.Progress, token string) (send bo
 	case j.mustStop(now) && !j.callInFlight(now):
 		j.stop(now)
 	default:
+		j.handOver(now)
 		j.poll(now)
 	}
 	return false
@@ -204,7 +205,7 @@ func (j *Job) unwind(now time.Time) bool {
 			cleanup.Section = earlier.Section
 			j.Steps = append(j.Steps, cleanup)
 		}
-		if earlier.Commits && !earlier.Since.IsZero() {
+		if earlier.committed() {
 			break
 		}
 	}
@@ -220,9 +221,6 @@ func (j *Job) goToStep(now time.Time, index int) {
 	for ; index < len(j.Steps); index++ {
 		if !j.Steps[index].Done() {
 			j.Current, j.Steps[index].Since, j.Due = index, now, now
-			if j.AwaitsPerson() {
-				j.record(now, Actor{}, "handed_over", j.step().Title)
-			}
 			return
 		}
 	}

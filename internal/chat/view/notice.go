@@ -28,8 +28,7 @@ func Notice(job *jobs.Job) (key string, message Message) {
 	case jobs.Waiting:
 		key, news = key+" held", job.Held
 	case jobs.Running:
-		run := job.Steps[job.Current]
-		key, news = fmt.Sprint(key, " step ", job.Current), run.Section+": "+run.Title+"."
+		key, news = fmt.Sprint(key, " step ", job.Current), job.Steps[job.Current].Section+" is ready for the work."
 	case jobs.Succeeded:
 		if job.Run != nil && job.Run.Starter == "" {
 			return "", Message{} // nobody is woken for a schedule that did its work

@@ -22,15 +22,15 @@ func (p *jobPage) steps() {
 		case i != p.job.Current:
 			p.line(plain("○ " + run.Title))
 		default:
-			p.current("")
+			p.current()
 		}
 	}
 	p.sections()
 }
 
-func (p *jobPage) current(prefix string) {
+func (p *jobPage) current() {
 	run := p.job.Steps[p.job.Current]
-	title := "▸ " + prefix + run.Title
+	title := "▸ " + run.Title
 	switch {
 	case run.Accepted:
 		title += ": accepted"
@@ -45,7 +45,7 @@ func (p *jobPage) current(prefix string) {
 		p.line(italic(run.Progress.Note))
 	}
 	if p.job.AwaitsPerson() {
-		p.line(plain("When the work is done, press Continue, or run "), code("belay job continue "+p.job.ID))
+		p.line(plain("When the work is done, press Continue, or run "), code("belay job continue "+p.job.ID+" --host "+run.Section))
 	}
 }
 
@@ -59,6 +59,9 @@ func (p *jobPage) sections() {
 	at := max(slices.IndexFunc(sections, func(s jobs.Section) bool { return s.Name == active }), 0)
 	first := max(min(at-sectionsShown/2, len(sections)-sectionsShown), 0)
 	last := min(first+sectionsShown, len(sections))
+	if done := p.job.Earlier.Finished; len(done) > 0 {
+		p.line(plain("✓ " + answer.Some(done, sectionsShown) + " · by an earlier job"))
+	}
 	if first > 0 {
 		p.line(plain(fmt.Sprintf("✓ %d earlier", first)))
 	}
@@ -67,8 +70,10 @@ func (p *jobPage) sections() {
 		case section.Finished():
 			p.line(plain("✓ " + section.Name))
 		case section.Name == active && p.job.State == jobs.Running:
-			p.current(section.Name + " · ")
-		case section.Name == active:
+			p.current()
+		case section.TakenBack():
+			p.line(plain("○ " + section.Name + " · put back as it was"))
+		case section.Name == active && (section.Begun() || slices.Contains(p.job.Earlier.Begun, active)):
 			p.line(plain("■ " + section.Name + " · stopped at: " + p.job.Steps[p.job.Current].Title))
 		default:
 			p.line(plain("○ " + section.Name))

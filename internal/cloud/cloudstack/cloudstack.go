@@ -53,6 +53,8 @@ func Kinds() cloud.Catalogue {
 			Example("kvm-02"),
 		cloud.Change("remove", "Drain a host and delete it from CloudStack.", cloud.Destructive, (*Client).planRemove).
 			Example("kvm-03", "kvm-02 --force"),
+		cloud.Change("roll", "Drain hosts one at a time, and resume each when the work on it is done.", cloud.Disruptive, (*Client).planRoll).
+			Example("--cluster main --exclude db-01", "kvm-01 kvm-02 --until-reboot"),
 	}}}
 }
 
@@ -92,14 +94,15 @@ func Open(config Config, now func() time.Time) (*Client, error) {
 func (c *Client) Op(name string) cloud.Op {
 	on := onHost{client: c}
 	return map[string]cloud.Op{
-		addOpName:        &addOp{onHost: on},
-		tagsOpName:       &tagsOp{onHost: on},
-		allocationOpName: &allocationOp{onHost: on},
-		awaitUpOpName:    &awaitUpOp{onHost: on},
-		awaitTurnOpName:  &awaitTurnOp{onHost: on},
-		drainOpName:      &drainOp{onHost: on},
-		resumeOpName:     &resumeOp{onHost: on},
-		reconnectOpName:  &reconnectOp{onHost: on},
-		deleteOpName:     &deleteOp{onHost: on},
+		addOpName:         &addOp{onHost: on},
+		tagsOpName:        &tagsOp{onHost: on},
+		allocationOpName:  &allocationOp{onHost: on},
+		awaitUpOpName:     &awaitUpOp{onHost: on},
+		awaitTurnOpName:   &awaitTurnOp{onHost: on},
+		awaitRebootOpName: &awaitRebootOp{onHost: on},
+		drainOpName:       &drainOp{onHost: on},
+		resumeOpName:      &resumeOp{onHost: on},
+		reconnectOpName:   &reconnectOp{onHost: on},
+		deleteOpName:      &deleteOp{onHost: on},
 	}[name]
 }

@@ -16,14 +16,14 @@ const (
 	awaitTurnOpName = "cloudstack.host.await_turn"
 )
 
-// obstacleTo reads what holds up the drain of a host, if anything does, and the VMs on it.
-func (c *Client) obstacleTo(ctx context.Context, h host) (held string, vms []vm, err error) {
+// surroundings reads what decides whether a host can be drained: the others of its cluster, and its VMs.
+func (c *Client) surroundings(ctx context.Context, h host) (peers []host, vms []vm, err error) {
 	cluster, err := c.hosts(ctx, params{"clusterid": string(h.ClusterID)})
 	if err != nil {
-		return "", nil, err
+		return nil, nil, err
 	}
 	vms, err = c.residents(ctx, h.ID)
-	return obstacle(slices.DeleteFunc(cluster, func(other host) bool { return other.ID == h.ID }), vms), vms, err
+	return slices.DeleteFunc(cluster, h.is), vms, err
 }
 
 // awaitTurnOp waits until CloudStack would let a drain begin.
@@ -34,8 +34,8 @@ type awaitTurnOp struct {
 
 func (o *awaitTurnOp) Check(ctx context.Context, _ cloud.Attempt) (cloud.Progress, error) {
 	return o.judge(ctx, func(h host) (cloud.Progress, error) {
-		held, _, err := o.client.obstacleTo(ctx, h)
-		if held != "" {
+		peers, vms, err := o.client.surroundings(ctx, h)
+		if held := obstacle(peers, vms); held != "" {
 			return cloud.Progress{Phase: cloud.Working, Note: held}, err
 		}
 		return cloud.Progress{Phase: cloud.Done}, err
@@ -43,7 +43,13 @@ func (o *awaitTurnOp) Check(ctx context.Context, _ cloud.Attempt) (cloud.Progres
 }
 
 // drainOp asks for maintenance and follows the VMs. CloudStack's job succeeds long before they have moved, so the host decides.
-type drainOp struct{ onHost }
+type drainOp struct {
+	onHost
+	// Rolling is for a drain that nobody has just looked at. It fails if the host has changed, there is no room, or a VM is stopped.
+	Rolling bool `json:"rolling,omitempty"`
+	// CarriedOn lets a rolling drain take the host as an earlier job left it.
+	CarriedOn bool `json:"carried_on,omitempty"`
+}
 
 // A drainMemo is what a drain has seen so far.
 type drainMemo struct {
@@ -79,6 +85,8 @@ func (o *drainOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, e
 		// ErrorInMaintenance may be left from an earlier drain, and then it is where this one starts.
 		taken := memo.Began || job.is(jobSucceeded) || (a.Accepted && job.ID == "")
 		switch {
+		case o.Rolling && !o.CarriedOn && a.Sends == 0 && (h.State != enabled || !h.reachable()):
+			return report(cloud.Failed, "%s has changed since the roll was planned: it is %s.", h.Name, h.status())
 		case h.State.draining(), h.State == maintenance, h.State == stuck && taken:
 			return o.follow(ctx, h, job, &memo)
 		case taken:
@@ -94,7 +102,9 @@ func (o *drainOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progress, e
 
 // beforeDrain notes the VMs of a host that has not begun to drain, and says whether it may.
 func (o *drainOp) beforeDrain(ctx context.Context, h host, job asyncJob, a cloud.Attempt, memo *drainMemo) (cloud.Progress, error) {
-	held, vms, err := o.client.obstacleTo(ctx, h)
+	peers, vms, err := o.client.surroundings(ctx, h)
+	held := obstacle(peers, vms)
+	verdict, fits := room(h, takers(peers), vms)
 	switch {
 	case err != nil:
 		return cloud.Progress{}, err
@@ -104,6 +114,8 @@ func (o *drainOp) beforeDrain(ctx context.Context, h host, job asyncJob, a cloud
 		return report(cloud.Refused, "%s", job.failure())
 	case held != "" && a.Token == "":
 		return report(cloud.Working, "%s", held)
+	case o.Rolling && a.Token == "" && len(vms) > 0 && !fits:
+		return report(cloud.Failed, "%s was not drained. %s", h.Name, verdict)
 	}
 	memo.VMs = nil
 	memo.add(vms)
@@ -126,6 +138,10 @@ func (o *drainOp) follow(ctx context.Context, h host, job asyncJob, memo *drainM
 	notes := memo.exceptions(left)
 	resume := "host resume " + cmp.Or(o.Host.Handle, h.Name) + " puts it back in service."
 	switch {
+	case h.State == maintenance && o.Rolling && len(memo.names(stopped)) > 0:
+		progress.Phase = cloud.Failed
+		notes = append(notes, fmt.Sprintf("That stops the roll, with %s in Maintenance. Once the VMs are seen to, job retry goes on with it, or %s", h.Name, resume))
+	case h.State == maintenance && o.Rolling && len(memo.names(unsettled)) > 0: // one may yet turn out stopped
 	case h.State == maintenance:
 		progress.Phase = cloud.Done
 		notes = slices.Insert(notes, 0, fmt.Sprintf("%s reached Maintenance, with %s moved.", h.Name, answer.Count(progress.Count, "VM")))

@@ -53,10 +53,7 @@ func (c *Client) drainLock(h host) string {
 
 // drainSteps take one host to Maintenance. On a cancel, a refusal or a timeout they put it back as it was found.
 func (c *Client) drainSteps(h host, ref hostRef, found finding) []cloud.Step {
-	key := c.findingKey(h)
-	drain := step("Drain "+h.Name, drainOpName, &drainOp{onHost: onHost{Host: ref}}, drainTimeout)
-	drain.Remember, drain.OnCancel = map[string]string{key: found.String()}, new(endMaintenanceStep(ref))
-	drain.Unwinds = true
+	drain := c.drainStep(h, &drainOp{onHost: onHost{Host: ref}}, found)
 	if h.State != disabled {
 		return []cloud.Step{drain}
 	}
@@ -65,6 +62,13 @@ func (c *Client) drainSteps(h host, ref hostRef, found finding) []cloud.Step {
 	enable := interimStep("Enable "+h.Name+" for the drain", ref, enabled)
 	enable.Remember, enable.OnCancel = drain.Remember, new(c.disableAgainStep(h))
 	return []cloud.Step{wait, enable, drain}
+}
+
+func (c *Client) drainStep(h host, op *drainOp, found finding) cloud.Step {
+	drain := step("Drain "+h.Name, drainOpName, op, drainTimeout)
+	drain.Remember, drain.OnCancel = map[string]string{c.findingKey(h): found.String()}, new(endMaintenanceStep(op.Host))
+	drain.Unwinds = true
+	return drain
 }
 
 // A finding is the allocation state in which a drain found a host. CloudStack forgets it, so Belay keeps a note.

@@ -1,0 +1,167 @@
+package cloudstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/belay/internal/answer"
+	"example.com/belay/internal/cloud"
+)
+
+// hostsReadAtOnce keeps the plan of a large cluster within its time.
+const hostsReadAtOnce = 4
+
+type rollArgs struct {
+	Hosts []string `arg:"" optional:"" name:"host" json:"hosts,omitempty" help:"The hosts, in the order to take them, instead of --cluster."`
+	placeArgs
+	Exclude     []string `json:"exclude,omitempty" help:"Hosts to leave out."`
+	UntilReboot bool     `name:"until-reboot" json:"until_reboot,omitempty" help:"Go on by itself once a host has gone away and is Up again."`
+	cloud.Occasion
+}
+
+func (a rollArgs) Validate() error {
+	switch named := len(hostNames(a.Hosts)) > 0; {
+	case named && a.placeArgs != placeArgs{}:
+		return errors.New("name hosts or a cluster, not both; to leave out several hosts, put commas between them")
+	case !named && a.Cluster == "":
+		return errors.New("name the hosts, or give --cluster")
+	}
+	for _, name := range hostNames(slices.Concat(a.Hosts, a.Exclude)) {
+		if err := checkName("a host", name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hostNames reads a list that has spaces, commas or both between its names.
+func hostNames(words []string) []string {
+	return strings.FieldsFunc(strings.Join(words, ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func (c *Client) planRoll(ctx context.Context, args rollArgs) (cloud.Plan, error) {
+	all, err := c.hosts(ctx, params{})
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+	target, chosen, err := c.chooseHosts(ctx, args, all)
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+	plan := cloud.Plan{Terms: cloud.Terms{Target: target, Risk: cloud.Routine}}
+	turns, leftOut, err := takeTurns(chosen, args.Earlier)
+	if err != nil {
+		return cloud.Plan{}, err
+	}
+	if len(turns) == 0 {
+		plan.Impact = append([]string{"There is no host to roll."}, leftOut...)
+		return plan, nil
+	}
+	if err := c.readResidents(ctx, turns); err != nil {
+		return cloud.Plan{}, err
+	}
+
+	plan.Risk, plan.Harm, plan.NoUndo = cloud.Disruptive, cloud.Empty, "Each host ends Enabled, but VMs do not move back."
+	plan.Facts.Labels = map[string]string{}
+	for _, t := range turns {
+		own := c.plan(t.host)
+		maps.Copy(plan.Facts.Labels, own.Facts.Labels)
+		plan.Members, plan.Locks = append(plan.Members, own.Target), append(plan.Locks, own.Target.Lock(), c.drainLock(t.host))
+		plan.Changes, plan.Steps = append(plan.Changes, t.change()), append(plan.Steps, c.turnSteps(t, args.UntilReboot)...)
+	}
+	plan.Locks = slices.Compact(slices.Sorted(slices.Values(plan.Locks)))
+	describeRoll(&plan, turns, all, args.UntilReboot)
+	plan.Impact = append(plan.Impact, leftOut...)
+	return plan, nil
+}
+
+func (c *Client) readResidents(ctx context.Context, turns []turn) error {
+	var reads errgroup.Group
+	reads.SetLimit(hostsReadAtOnce)
+	for i := range turns {
+		reads.Go(func() (err error) {
+			turns[i].vms, err = c.residents(ctx, turns[i].ID)
+			return err
+		})
+	}
+	return reads.Wait()
+}
+
+func (t turn) change() cloud.FieldChange {
+	change := stateChange(t.State, enabled)
+	if change.Field = t.handle; !t.released && t.State != maintenance {
+		change.To = string(maintenance) + " → " + change.To
+	}
+	return change
+}
+
+// turnSteps say nothing of VMs, which every drain shuffles.
+func (c *Client) turnSteps(t turn, untilReboot bool) []cloud.Step {
+	ref := t.ref()
+	drain := c.drainStep(t.host, &drainOp{onHost: onHost{Host: ref}, Rolling: true, CarriedOn: t.carriedOn}, finding{state: enabled})
+	if !t.carriedOn {
+		drain.Gate = cloud.PolicyGate
+	}
+	work := cloud.Step{Title: "Wait for the work on " + t.Name}
+	if untilReboot {
+		work = step("Wait for "+t.Name+" to reboot", awaitRebootOpName, &awaitRebootOp{onHost: onHost{Host: ref}}, 0)
+	}
+	work.Gate, work.Commits = cloud.PersonGate, true
+	resume := c.resumeSteps(t.host, enabled)
+	work.Leaves = fmt.Sprintf("Belay leaves %s in maintenance: job retry goes on with it, and %s puts it back in service.", t.Name, t.command("resume").Command)
+	resume[0].Leaves = work.Leaves
+
+	steps := resume
+	if !t.released {
+		steps = append([]cloud.Step{drain, work}, resume...)
+	}
+	for i := range steps {
+		steps[i].Section = t.handle
+	}
+	return steps
+}
+
+// describeRoll judges by where the VMs are now, so it only warns. Each drain looks again.
+func describeRoll(plan *cloud.Plan, turns []turn, all []host, untilReboot bool) {
+	var cramped, local []string
+	var pinned []vm
+	for _, t := range turns {
+		if t.released {
+			continue
+		}
+		plan.Facts.VMs += len(t.vms)
+		pinned = append(pinned, those(t.vms, func(v vm) bool { return v.VGPU != "" })...)
+		if _, fits := room(t.host, takers(slices.DeleteFunc(hostsOf(t.ClusterID, all), t.is)), t.vms); !fits && len(t.vms) > 0 {
+			cramped = append(cramped, t.Name)
+		}
+		if t.LocalStorage {
+			local = append(local, t.Name)
+		}
+	}
+	until := "someone presses Continue"
+	if untilReboot {
+		until = "it has rebooted"
+	}
+	plan.Impact = []string{
+		fmt.Sprintf("Takes %s in turn: drains each, waits until %s, and resumes it.", answer.Count(len(turns), "host"), until),
+		fmt.Sprintf("Moves %s, some perhaps more than once.", answer.Count(plan.Facts.VMs, "VM")),
+	}
+	if turns[0].carriedOn {
+		plan.Impact = append(plan.Impact, "It goes on with "+turns[0].Name+", where the last job stopped.")
+	}
+	for _, warning := range []struct{ format, names string }{
+		{"As things stand there is no room for the VMs of %s. The roll stops at a host for which there is none.", answer.Some(cramped, namesShown)},
+		{"CloudStack stops a VM that has a vGPU, instead of moving it, and that stops the roll: %s.", vmNames(pinned)},
+		{"CloudStack refuses to drain a host with local storage, unless it is set to move or stop those VMs: %s.", answer.Some(local, namesShown)},
+	} {
+		if warning.names != "" {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf(warning.format, warning.names))
+		}
+	}
+}
