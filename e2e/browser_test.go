@@ -13,7 +13,7 @@ import (
 // newest is the message of the latest job.
 const newest = "#messages > :nth-last-child(1 of [data-state])"
 
-func visitDemo(t *testing.T) (*program, *browser.Tab) {
+func visitDemo(t *testing.T, width int64) (*program, *browser.Tab) {
 	t.Helper()
 	demo := startProgram(t, "belay", "demo", "--no-tour")
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -27,7 +27,7 @@ func visitDemo(t *testing.T) (*program, *browser.Tab) {
 		_ = demo.cmd.Process.Signal(syscall.SIGINT)
 		_ = demo.cmd.Wait()
 	})
-	tab := browser.Open(t, url, 1360, 800)
+	tab := browser.Open(t, url, width, 800)
 	tab.Await("body[data-user=operator] .simulation", "Slack and the clouds are simulated")
 	return demo, tab
 }
@@ -39,7 +39,7 @@ func become(tab *browser.Tab, person string) {
 
 func TestBrowserVisitorSeesAJobSurviveItsWorker(t *testing.T) {
 	t.Parallel()
-	demo, tab := visitDemo(t)
+	demo, tab := visitDemo(t, 1360)
 
 	tab.Click("#examples button[title*='mig resize web +2']")
 	tab.Await("[data-name=web] .vm.starting", "")
@@ -89,7 +89,7 @@ func TestBrowserVisitorSeesAJobSurviveItsWorker(t *testing.T) {
 
 func TestBrowserVisitorNeedsNoMouse(t *testing.T) {
 	t.Parallel()
-	_, tab := visitDemo(t)
+	_, tab := visitDemo(t, 1360)
 	const markup = `<img src=x onerror=alert(1)> <!channel>`
 
 	tab.Focus("#theme")
@@ -113,9 +113,9 @@ func TestBrowserVisitorNeedsNoMouse(t *testing.T) {
 	approve := func(keys string) {
 		tab.Focus(newest + " [data-action=approve]")
 		tab.Type(kb.Enter)
-		tab.Await("dialog[open]", "Approve a destructive change?")
+		tab.Await("#confirm[open]", "Approve a destructive change?")
 		tab.Type(keys)
-		tab.Await("dialog:not([open])", "")
+		tab.Await("#confirm:not([open])", "")
 	}
 	approve(kb.Escape)
 	approve(kb.Tab + kb.Enter)
@@ -133,4 +133,32 @@ func TestBrowserVisitorNeedsNoMouse(t *testing.T) {
 	tab.Focus("#restock")
 	tab.Type(kb.Enter)
 	tab.Await("[data-name=batch]", "size 3")
+}
+
+func TestBrowserVisitorGivesAReasonOnAPhone(t *testing.T) {
+	t.Parallel()
+	_, tab := visitDemo(t, 390)
+	tab.Focus("#command")
+	tab.Type("mig resize web 1" + kb.Enter)
+	tab.Await(newest+"[data-state=awaiting_approval]", "")
+	become(tab, "approver")
+	reject := func(keys string) {
+		tab.Focus(newest + " [data-action=reject]")
+		tab.Type(kb.Enter)
+		tab.Await("#modal[open]:has(input[required]:focus)", "Reject this change")
+		tab.Type(keys)
+	}
+	reject("never mind" + kb.Escape)
+	tab.Await("#modal:not([open])", "")
+	tab.Await(newest+" [data-action=reject]:focus", "")
+
+	reject(" " + kb.Enter)
+	tab.Await("#modal [aria-invalid=true] + [role=alert]", "Give a reason.")
+	tab.Screenshot("demo-modal")
+	if fits := tab.Eval(`modal.getBoundingClientRect().right <= 390 && document.documentElement.scrollWidth <= 390`); fits != "true" {
+		t.Error("the page is wider than the phone")
+	}
+	tab.Type("not before 24/12" + kb.Enter)
+	tab.Await("#modal:not([open])", "")
+	tab.Await(newest+"[data-state=rejected]", "")
 }

@@ -1,5 +1,5 @@
 // Package page is the demo's chat page. It is a client of the Slack simulator, as Slack's own apps
-// are of Slack: what a visitor does there reaches Belay only as signed commands and clicks.
+// are of Slack: what a visitor does there reaches Belay only as signed commands, clicks and submissions.
 package page
 
 import (
@@ -53,6 +53,8 @@ func New(w *world.World, log *audit.Log, worker Worker) http.Handler {
 	mux.HandleFunc("GET /events", s.stream)
 	mux.Handle("POST /slash", act(s.slash))
 	mux.Handle("POST /click", act(s.click))
+	mux.Handle("POST /submit", act(s.submit))
+	mux.Handle("POST /dismiss", act(s.dismiss))
 	mux.Handle("POST /switch", act(s.flip))
 	mux.Handle("POST /meddle", act(s.meddle))
 	mux.Handle("POST /restock", act(s.restock))
@@ -112,6 +114,16 @@ func (s *server) click(ctx context.Context, form func(string) string) (string, e
 	_, err := s.Slack.ClickAsSeen(ctx, form("user"), world.ProdChannel, form("ts"),
 		slacksim.Button{ActionID: form("action"), Label: form("label"), Value: form("value")})
 	return "", err
+}
+
+func (s *server) submit(ctx context.Context, form func(string) string) (string, error) {
+	_, err := s.Slack.Submit(ctx, form("user"), func(blockID string) string { return form("block:" + blockID) })
+	return "", err
+}
+
+func (s *server) dismiss(_ context.Context, form func(string) string) (string, error) {
+	s.Slack.CloseModal(form("user"))
+	return "", nil
 }
 
 func (s *server) verify(ctx context.Context, _ func(string) string) (string, error) {

@@ -29,6 +29,7 @@ type state struct {
 	Examples []example         `json:"examples"`
 	Names    map[string]string `json:"names"` // of users and channels, by id
 	Messages []message         `json:"messages"`
+	Modal    *slacksim.Modal   `json:"modal,omitempty"`
 	Clouds   []cloudState      `json:"clouds"`
 	Toggles  []toggle          `json:"toggles"`
 	Audit    []audit.Entry     `json:"audit"` // newest first
@@ -80,6 +81,9 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) state(ctx context.Context, user string) ([]byte, error) {
 	now := state{People: people, Examples: examples, Names: s.names(), Messages: s.messages(user), Clouds: s.clouds(), Toggles: s.toggles()}
+	if modal, open := s.Slack.Modal(user); open {
+		now.Modal = &modal
+	}
 	for entry, err := range s.audit.Newest(ctx) {
 		if err != nil {
 			return nil, err

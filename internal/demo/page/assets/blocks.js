@@ -28,6 +28,19 @@ const renderers = {
   channel: ({ channel_id: id }, { names }) => el("span.mention", {}, "#" + (names[id] ?? id)),
   date: ({ timestamp, format, fallback }) => el("time", {}, format === "{time}" ? timeOfDay(new Date(timestamp * 1000)) : fallback),
 
+  input({ block_id: name, label, hint, optional, element }, context) {
+    const id = "input-" + name;
+    const control = Object.assign(render(element, context), { id, name, required: !optional });
+    control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
+    return el("div.field", {},
+      el("label", { htmlFor: id }, label.text, optional && " (optional)"), control,
+      el("p.error", { id: id + "-error", role: "alert" }), el("small", { id: id + "-hint" }, hint?.text));
+  },
+  plain_text_input: (input) => el(input.multiline ? "textarea" : "input", {
+    value: input.initial_value ?? "", placeholder: input.placeholder?.text ?? "", autocomplete: "off",
+    minLength: input.min_length ?? 0, maxLength: input.max_length ?? 3000, autofocus: Boolean(input.focus_on_load),
+  }),
+
   button(button, { press }) {
     const element = el(button.style ? "button." + button.style : "button", { onclick: () => press(button) }, button.text.text);
     element.dataset.action = button.action_id;

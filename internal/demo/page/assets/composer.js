@@ -42,5 +42,5 @@ input.onkeydown = (event) => {
 
 // As in Slack, a slash typed anywhere starts a command.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && !byId("confirm").open) input.focus();
+  if (event.key === "/" && !document.querySelector("dialog[open]")) input.focus();
 });

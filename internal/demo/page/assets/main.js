@@ -3,6 +3,7 @@
 import { drawChannel } from "./channel.js";
 import { drawComposer } from "./composer.js";
 import { byId, el, sync } from "./dom.js";
+import { drawModal } from "./modal.js";
 import { drawPanel } from "./panel.js";
 import { watch } from "./server.js";
 
@@ -14,6 +15,7 @@ function become(id) {
     drawComposer(state, user);
     drawPanel(state);
     drawChannel(state, user);
+    drawModal(state, user);
     document.body.dataset.user = state.names[user];
   });
 }
