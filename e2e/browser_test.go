@@ -162,3 +162,29 @@ func TestBrowserVisitorGivesAReasonOnAPhone(t *testing.T) {
 	tab.Await("#modal:not([open])", "")
 	tab.Await(newest+"[data-state=rejected]", "")
 }
+
+func TestBrowserVisitorFillsInAFormAndApprovesFromHome(t *testing.T) {
+	t.Parallel()
+	_, tab := visitDemo(t, 1360)
+	tab.Focus("#command")
+	tab.Type("mig create" + kb.Enter)
+	tab.Await("#modal[open] select[name=update-type]", "PROACTIVE")
+	tab.Focus("#input-name")
+	tab.Type("cache" + kb.Enter)
+	tab.Await("#input-template[aria-invalid=true]:focus + [role=alert]", "--template is missing")
+	tab.Screenshot("demo-form")
+	tab.Type("web-v42" + kb.Enter)
+	tab.Await(newest+"[data-state=succeeded]", "The same as /belay mig create cache --template web-v42")
+
+	tab.Focus("#command")
+	tab.Type("mig resize web 1" + kb.Enter)
+	tab.Await(newest+"[data-state=awaiting_approval]", "")
+	become(tab, "approver")
+	tab.Click("#tab-home")
+	tab.Await("#home", "2 → 1")
+	tab.Screenshot("demo-home")
+	tab.Click("#home [data-action=approve]")
+	tab.Await("#home:not(:has(button))", "Waiting for my approval")
+	tab.Click("#tab-channel")
+	tab.Await(newest+"[data-state=succeeded]", "Approved by @approver")
+}

@@ -33,6 +33,7 @@ var examples = []example{
 	{"host drain kvm-02", "A CloudStack host empties, VM by VM"},
 	{"rg update analytics --cpu 64 --ram 128GiB", "DECORT quotas, with units"},
 	{"rg delete analytics --force --dry-run", "A plan, with nothing changed"},
+	{"mig create", "A form, for a verb with many arguments"},
 	{"mig list", "Live state, for your eyes only"},
 	{"job list", "What is under way"},
 	{"help", "Everything else"},

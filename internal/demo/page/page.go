@@ -53,6 +53,7 @@ func New(w *world.World, log *audit.Log, worker Worker) http.Handler {
 	mux.HandleFunc("GET /events", s.stream)
 	mux.Handle("POST /slash", act(s.slash))
 	mux.Handle("POST /click", act(s.click))
+	mux.Handle("POST /home", act(s.home))
 	mux.Handle("POST /submit", act(s.submit))
 	mux.Handle("POST /dismiss", act(s.dismiss))
 	mux.Handle("POST /switch", act(s.flip))
@@ -111,8 +112,24 @@ func (s *server) click(ctx context.Context, form func(string) string) (string, e
 	if !knownPerson(form("user")) {
 		return "", errNobody
 	}
-	_, err := s.Slack.ClickAsSeen(ctx, form("user"), world.ProdChannel, form("ts"),
-		slacksim.Button{ActionID: form("action"), Label: form("label"), Value: form("value")})
+	_, err := s.Slack.ClickAsSeen(ctx, form("user"), world.ProdChannel, form("ts"), buttonIn(form))
+	return "", err
+}
+
+func buttonIn(form func(string) string) slacksim.Button {
+	return slacksim.Button{ActionID: form("action"), Label: form("label"), Value: form("value")}
+}
+
+// home opens the Home tab, or presses one of its buttons.
+func (s *server) home(ctx context.Context, form func(string) string) (string, error) {
+	if !knownPerson(form("user")) {
+		return "", errNobody
+	}
+	request := s.Slack.HomeOpened(form("user"))
+	if form("action") != "" {
+		request = s.Slack.HomeClick(form("user"), buttonIn(form))
+	}
+	_, err := s.Slack.Send(ctx, request)
 	return "", err
 }
 

@@ -30,6 +30,7 @@ type state struct {
 	Names    map[string]string `json:"names"` // of users and channels, by id
 	Messages []message         `json:"messages"`
 	Modal    *slacksim.Modal   `json:"modal,omitempty"`
+	Home     slacksim.Home     `json:"home"`
 	Clouds   []cloudState      `json:"clouds"`
 	Toggles  []toggle          `json:"toggles"`
 	Audit    []audit.Entry     `json:"audit"` // newest first
@@ -81,6 +82,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) state(ctx context.Context, user string) ([]byte, error) {
 	now := state{People: people, Examples: examples, Names: s.names(), Messages: s.messages(user), Clouds: s.clouds(), Toggles: s.toggles()}
+	now.Home = s.Slack.Home(user)
 	if modal, open := s.Slack.Modal(user); open {
 		now.Modal = &modal
 	}

@@ -18,6 +18,7 @@ const renderers = {
   rich_text_section: holding("p"),
   rich_text_quote: holding("blockquote"),
   rich_text_list: ({ elements }, context) => el("ul", {}, elements.map((item) => el("li", {}, render(item, context)))),
+  divider: () => el("hr"),
   actions: holding("div.actions"),
   context: holding("div.context"),
 
@@ -40,6 +41,8 @@ const renderers = {
     value: input.initial_value ?? "", placeholder: input.placeholder?.text ?? "", autocomplete: "off",
     minLength: input.min_length ?? 0, maxLength: input.max_length ?? 3000, autofocus: Boolean(input.focus_on_load),
   }),
+
+  static_select: ({ options }) => el("select", {}, el("option"), options.map(({ text, value }) => el("option", { value }, text.text))),
 
   button(button, { press }) {
     const element = el(button.style ? "button." + button.style : "button", { onclick: () => press(button) }, button.text.text);

@@ -71,7 +71,7 @@ async function press(message, button) {
   await post("click", { user: message.reader, ts: message.ts, action: button.action_id, label: button.text.text, value: button.value ?? "" });
 }
 
-function confirmed({ title, text, confirm, deny, style }) {
+export function confirmed({ title, text, confirm, deny, style }) {
   const dialog = byId("confirm");
   byId("confirm-title").textContent = title.text;
   byId("confirm-text").textContent = text.text;

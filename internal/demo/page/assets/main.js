@@ -3,6 +3,7 @@
 import { drawChannel } from "./channel.js";
 import { drawComposer } from "./composer.js";
 import { byId, el, sync } from "./dom.js";
+import { drawHome } from "./home.js";
 import { drawModal } from "./modal.js";
 import { drawPanel } from "./panel.js";
 import { watch } from "./server.js";
@@ -15,6 +16,7 @@ function become(id) {
     drawComposer(state, user);
     drawPanel(state);
     drawChannel(state, user);
+    drawHome(state, user);
     drawModal(state, user);
     document.body.dataset.user = state.names[user];
   });
