@@ -58,14 +58,14 @@ func deliverToBot(t *testing.T, r *apptest.Rig, request slacksim.Request) {
 	r.AwaitReplies()
 }
 
-func submission(r *apptest.Rig, user, reason string) slacksim.Request {
-	request, err := r.Slack.SubmitRequest(user, func(string) string { return reason })
+func submission(r *apptest.Rig, reason string) slacksim.Request {
+	request, err := r.Slack.SubmitRequest(world.Approver, func(string) string { return reason })
 	r.Must(err)
 	return request
 }
 
-func modalError(r *apptest.Rig, user string) string {
-	modal, _ := r.Slack.Modal(user)
+func modalError(r *apptest.Rig) string {
+	modal, _ := r.Slack.Modal(world.Approver)
 	return modal.Errors["reason"]
 }
 
@@ -78,8 +78,8 @@ func TestRejectWaitsForItsReason(t *testing.T) {
 	modal, _ := r.Slack.Modal(world.Approver)
 	contains(t, modal.Text, "Reject this change", id, "Reason: ____")
 
-	deliverToBot(t, r, submission(r, world.Approver, "  "))
-	contains(t, modalError(r, world.Approver), "Give a reason")
+	deliverToBot(t, r, submission(r, "  "))
+	contains(t, modalError(r), "Give a reason")
 	r.Expect(r.Finish(id), jobs.Succeeded) // it was still open to approval
 }
 
@@ -98,8 +98,8 @@ func TestRefusalStaysInTheModal(t *testing.T) {
 	deliverToBot(t, r, r.Button(world.Approver, id, "reject"))
 	r.Click(world.Operator, id, "cancel")
 	r.Step(id)
-	deliverToBot(t, r, submission(r, world.Approver, "too late"))
-	contains(t, modalError(r, world.Approver), "nothing was done", id)
+	deliverToBot(t, r, submission(r, "too late"))
+	contains(t, modalError(r), "nothing was done", id)
 	r.Expect(r.Job(id), jobs.Cancelled)
 }
 
@@ -107,7 +107,7 @@ func TestModalStateIsSealedForItsUser(t *testing.T) {
 	r := newRig(t)
 	id := awaitingJob(r)
 	deliverToBot(t, r, r.Button(world.Approver, id, "reject"))
-	form, err := url.ParseQuery(string(submission(r, world.Approver, "no").Body))
+	form, err := url.ParseQuery(string(submission(r, "no").Body))
 	r.Must(err)
 	payload := form.Get("payload")
 	if strings.Contains(payload, "/actions/") {
@@ -116,7 +116,7 @@ func TestModalStateIsSealedForItsUser(t *testing.T) {
 	borrowed := url.Values{"payload": {strings.ReplaceAll(payload, world.Approver, world.Lead)}}
 	ack, err := r.Slack.Send(t.Context(), signed(r, "/slack/interactions", borrowed.Encode()))
 	r.Must(err)
-	contains(t, string(ack.Body), "press the button again")
+	contains(t, string(ack.Body), "no longer knows what this is for")
 	r.Expect(r.Finish(id), jobs.Succeeded) // it was still open to approval
 }
 
@@ -139,8 +139,8 @@ func TestPayloadOfAnOutsiderIsRefused(t *testing.T) {
 	r.Slack.SetUser(slacksim.User{ID: world.Approver, Team: "T0OTHER000"})
 
 	const refusal = "other organisations"
-	deliverToBot(t, r, submission(r, world.Approver, "no"))
-	contains(t, modalError(r, world.Approver), refusal)
+	deliverToBot(t, r, submission(r, "no"))
+	contains(t, modalError(r), refusal)
 	r.Slack.CloseModal(world.Approver)
 	contains(t, r.Click(world.Approver, id, "approve"), refusal)
 	contains(t, r.Say(world.Approver, "job list"), refusal)
