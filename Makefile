@@ -1,4 +1,4 @@
-.PHONY: build install dist helm-check demo test lint docs screenshots bench bench-audit
+.PHONY: build install dist helm-check demo test lint docs screenshots chaos bench bench-load bench-audit
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
@@ -35,7 +35,15 @@ demo:
 test:
 	@CGO_ENABLED=$(if $(findstring -race,$(TESTFLAGS)),1,0) go run ./tools/testreport $(REPORTFLAGS) -- $(TESTFLAGS) ./...
 
-bench: bench-audit
+# 2,000 commands while everything fails. SEED=N picks other commands and faults. It needs redis-server.
+chaos:
+	go test -count=1 -v -timeout 30m ./chaos -commands 2000 -rate 10 -seed $(or $(SEED),1)
+
+bench: bench-load bench-audit
+
+# Latency, throughput and memory, beside a baseline. It needs Linux and redis-server, and a quiet machine.
+bench-load:
+	go test -count=1 -v -timeout 30m -run '^$$' -bench $(or $(ONLY),.) -benchtime 1x ./bench/load
 
 # The audit trail at a million entries. It needs redis-server, 1 GB of memory and 2 GB of temporary files.
 bench-audit:

@@ -8,24 +8,25 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"example.com/belay/internal/sim/browser"
+	"example.com/belay/internal/sim/programs"
 )
 
 // newest is the message of the latest job.
 const newest = "#messages > :nth-last-child(1 of [data-state])"
 
-func visitDemo(t *testing.T, width int64) (*program, *browser.Tab) {
+func visitDemo(t *testing.T, width int64) (*programs.Program, *browser.Tab) {
 	t.Helper()
 	demo := startProgram(t, "belay", "demo", "--no-tour")
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	url, err := demo.await(ctx, `Try it yourself at (\S+)\n`)
+	url, err := demo.Await(ctx, `Try it yourself at (\S+)\n`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The demo has a worker and a folder of its own to clear away.
 	t.Cleanup(func() {
-		_ = demo.cmd.Process.Signal(syscall.SIGINT)
-		_ = demo.cmd.Wait()
+		_ = demo.Process.Signal(syscall.SIGINT)
+		_ = demo.Wait()
 	})
 	tab := browser.Open(t, url, width, 800)
 	tab.Await("body[data-user=operator] .simulation", "Slack and the clouds are simulated")
@@ -80,8 +81,8 @@ func TestBrowserVisitorSeesAJobSurviveItsWorker(t *testing.T) {
 	tab.Click("#verify")
 	tab.Await("#toast", "The audit chain is intact")
 
-	_ = demo.cmd.Process.Signal(syscall.SIGINT)
-	if err := demo.cmd.Wait(); err != nil {
+	_ = demo.Process.Signal(syscall.SIGINT)
+	if err := demo.Wait(); err != nil {
 		t.Errorf("after Ctrl-C: %v", err)
 	}
 	tab.Await("#offline:not([hidden])", "The demo has stopped")

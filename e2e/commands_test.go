@@ -17,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/belay/internal/sim/fault"
+	"example.com/belay/internal/sim/programs"
 	"example.com/belay/internal/sim/slacksim"
 	"example.com/belay/internal/sim/world"
 	"example.com/belay/internal/store/storetest"
@@ -30,7 +31,7 @@ type scenario struct {
 	*world.World
 	t        *testing.T
 	redis    *storetest.Server
-	programs map[string]*program
+	running  map[string]*programs.Program
 	last     slacksim.Request
 	read     map[string]bool // private messages that have been printed
 	dueAt    time.Time
@@ -107,7 +108,7 @@ func (s *scenario) start(ctx context.Context, ts script, names []string) {
 		case "demo":
 			program, flags = "belay", []string{"--config", s.ConfigPath, "demo", "--slack"}
 		}
-		s.programs[name] = startProgram(s.t, program, flags...)
+		s.running[name] = startProgram(s.t, program, flags...)
 		switch {
 		case program == "belay-worker":
 			s.address(ctx, ts, name, "ops")
@@ -120,23 +121,23 @@ func (s *scenario) start(ctx context.Context, ts script, names []string) {
 }
 
 func (s *scenario) address(ctx context.Context, ts script, name, routes string) string {
-	addr, err := s.programs[name].await(ctx, `"routes":"`+routes+`","addr":"([^"]+)"`)
+	url, err := s.running[name].URL(ctx, routes)
 	ts.Check(err)
-	return "http://" + addr
+	return url
 }
 
 func (s *scenario) kill(_ context.Context, ts script, args []string) {
-	ts.Check(s.programs[args[0]].cmd.Process.Kill())
-	_ = s.programs[args[0]].cmd.Wait()
+	ts.Check(s.running[args[0]].Process.Kill())
+	_ = s.running[args[0]].Wait()
 }
 
 func (s *scenario) stop(_ context.Context, ts script, args []string) {
-	ts.Check(s.programs[args[0]].cmd.Process.Signal(syscall.SIGTERM))
-	ts.Check(s.programs[args[0]].cmd.Wait())
+	ts.Check(s.running[args[0]].Process.Signal(syscall.SIGTERM))
+	ts.Check(s.running[args[0]].Wait())
 }
 
 func (s *scenario) log(ctx context.Context, ts script, args []string) {
-	_, err := s.programs[args[0]].await(ctx, args[1])
+	_, err := s.running[args[0]].Await(ctx, args[1])
 	ts.Check(err)
 }
 

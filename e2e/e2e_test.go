@@ -3,11 +3,8 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	_ "example.com/belay/internal/demo" // so that a change to the programs voids go test's cached result
+	"example.com/belay/internal/sim/programs"
 	"example.com/belay/internal/sim/world"
 	"example.com/belay/internal/store/storetest"
 )
@@ -29,7 +27,7 @@ func TestMain(m *testing.M) {
 	var err error
 	if binaries, err = os.MkdirTemp("", "belay-e2e-"); err == nil {
 		defer os.RemoveAll(binaries)
-		err = build()
+		err = programs.Build(binaries)
 	}
 	if err != nil {
 		panic(err)
@@ -37,17 +35,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// build compiles the programs, with the race detector if the tests have it.
-func build() error {
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	for name, source := range map[string]string{"belay": "belay", "belay-bot": "bot", "belay-worker": "worker"} {
-		output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", filepath.Join(binaries, name), "../cmd/"+source).CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("building %s: %w\n%s", name, err, output)
-		}
-	}
-	return nil
+func startProgram(t *testing.T, name string, args ...string) *programs.Program {
+	t.Helper()
+	return programs.Start(t, filepath.Join(binaries, name), args...)
 }
 
 func TestTranscripts(t *testing.T) {
@@ -91,7 +81,7 @@ var onBothTransports = []string{"main_job.txt", "approvals.txt"}
 
 func newScenario(t *testing.T) *scenario {
 	t.Helper()
-	s := &scenario{t: t, redis: storetest.Start(t), programs: map[string]*program{}, read: map[string]bool{}}
+	s := &scenario{t: t, redis: storetest.Start(t), running: map[string]*programs.Program{}, read: map[string]bool{}}
 	var err error
 	if s.World, err = world.Start(world.Options{Dir: t.TempDir(), RedisAddr: s.redis.Addr, Pace: pace}); err != nil {
 		t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -75,8 +76,13 @@ func (m *jobMessage) channel() string {
 }
 
 // bringUpToDate shows the job and sends its notice, starting over in a new message if the old one is out of reach.
-func (m *jobMessage) bringUpToDate(ctx context.Context) error {
-	err := m.showAndNotify(ctx)
+func (m *jobMessage) bringUpToDate(ctx context.Context) (err error) {
+	defer func() {
+		if value := recover(); value != nil { // or one job would stop every worker, each time that it started
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	err = m.showAndNotify(ctx)
 	if refusedWith(err, messageGone) {
 		m.posted = posted{Redirected: m.Redirected}
 		err = m.showAndNotify(ctx)
@@ -130,6 +136,11 @@ func (m *jobMessage) show(ctx context.Context, message view.Message) error {
 }
 
 func (m *jobMessage) post(ctx context.Context, message view.Message) (err error) {
+	if !m.job.Urgent() {
+		if err := m.api.spend(ctx, m.api.unhurriedPostBudget(m.channel())); err != nil {
+			return err
+		}
+	}
 	m.TS, err = m.api.post(ctx, m.channel(), func() error {
 		m.PostingSince = m.now()
 		return m.save(ctx)

@@ -20,6 +20,8 @@ import (
 
 const (
 	jobEvent = "belay_job"
+	// unhurried begins the name of each budget that urgent news does not draw on.
+	unhurried = "slack:progress"
 	// budgetWindow is a little over Slack's minute, since a call is counted here before it arrives there.
 	budgetWindow = 61 * time.Second
 	// historyPages bounds the search for a post whose reply was lost.
@@ -49,11 +51,16 @@ func (api *webAPI) updateBudget() store.Budget {
 
 // progressBudget spreads 60% of the updates evenly over the minute, and so keeps the rest for what is urgent.
 func (api *webAPI) progressBudget() store.Budget {
-	return store.Budget{Name: "slack:progress", Limit: max(api.updateBudget().Limit/10, 1), Window: budgetWindow / 6}
+	return store.Budget{Name: unhurried, Limit: max(api.updateBudget().Limit/10, 1), Window: budgetWindow / 6}
 }
 
 func (api *webAPI) postBudget(channel string) store.Budget {
 	return store.Budget{Name: "slack:post:" + channel, Limit: int(cmp.Or(api.limits.PostsPerChannelPerMinute, 60)), Window: budgetWindow}
+}
+
+// unhurriedPostBudget keeps a fifth of a channel's posts for requests for approval and results.
+func (api *webAPI) unhurriedPostBudget(channel string) store.Budget {
+	return store.Budget{Name: unhurried + ":" + channel, Limit: max(api.postBudget(channel).Limit*4/5, 1), Window: budgetWindow}
 }
 
 var historyBudget = store.Budget{Name: "slack:history", Limit: 50, Window: budgetWindow}
@@ -61,7 +68,7 @@ var historyBudget = store.Budget{Name: "slack:history", Limit: 50, Window: budge
 func (api *webAPI) spend(ctx context.Context, budget store.Budget) error {
 	wait, err := api.store.Spend(ctx, budget, api.now())
 	if err == nil && wait > 0 {
-		return throttled{wait: wait, progressOnly: budget == api.progressBudget()}
+		return throttled{wait: wait, progressOnly: strings.HasPrefix(budget.Name, unhurried)}
 	}
 	return err
 }

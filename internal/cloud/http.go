@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -49,6 +50,9 @@ func (boundedReplies) RoundTrip(request *http.Request) (*http.Response, error) {
 func NoReply(service string, cause error) *Error {
 	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
 		return &Error{Class: Transient, Message: service + " could not be reached.", Cause: cause}
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](cause); tooLarge {
+		return &Error{Class: Unknown, Message: fmt.Sprintf("%s sent a reply over the limit of %d MiB.", service, maxReply>>20), Cause: cause}
 	}
 	return &Error{Class: Unknown, Message: service + " sent no usable reply.", Cause: cause}
 }

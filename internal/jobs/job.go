@@ -159,6 +159,7 @@ type Job struct {
 	Outcome    string    `json:"outcome,omitempty"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 
+	polling   bool          // Due was last set for a poll, which is yet to be paced
 	version   int           // of the stored record
 	events    []audit.Entry // made by transitions, and not yet committed
 	notes     []note        // likewise

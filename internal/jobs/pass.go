@@ -23,13 +23,33 @@ type pass struct {
 	rested    bool // the job's last commit gave the lease back
 }
 
-func (p *pass) run(ctx context.Context) error {
+func (p *pass) run(ctx context.Context) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = p.abandon(ctx, panicked(value))
+		}
+	}()
 	for !p.rested {
 		if err := p.next(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// abandon ends a job that makes the worker panic, which would otherwise be woken for ever.
+func (p *pass) abandon(ctx context.Context, bug *cloud.Error) (err error) {
+	p.Log.ErrorContext(ctx, "a job made the worker panic", "job", p.job.ID, "error", bug)
+	if p.job, err = load(ctx, p.records, p.job.ID); err != nil || p.job.State.Final() {
+		return err
+	}
+	return p.apply(ctx, func(j *Job, now time.Time) {
+		if j.planIsFixed() {
+			j.finish(now, NeedsAttention, bug.Message)
+		} else {
+			j.finish(now, Failed, bug.Message+" "+nothingChanged)
+		}
+	})
 }
 
 func (p *pass) next(ctx context.Context) error {
@@ -194,7 +214,7 @@ func (p *pass) send(ctx context.Context, op cloud.Op) error {
 	}
 	p.Log.WarnContext(ctx, "cloud call failed", "job", p.job.ID, "error", err)
 	failure := cloud.AsError(err)
-	if _, panicked := errors.AsType[panicError](err); panicked {
+	if _, bug := errors.AsType[panicError](err); bug {
 		return p.apply(graceful, func(j *Job, now time.Time) { j.askForHelp(now, failure.Message) })
 	}
 	return p.apply(graceful, func(j *Job, now time.Time) { j.sendFailed(now, failure) })
@@ -216,7 +236,12 @@ func (p *pass) apply(ctx context.Context, transition func(*Job, time.Time)) erro
 		transition(p.job, now)
 		if overtaken && !p.job.State.Final() {
 			p.job.Due = now
+		} else if p.job.polling {
+			if err := p.pacePoll(ctx, p.job, now); err != nil {
+				return err
+			}
 		}
+		p.job.polling = false
 		fence := store.Write{Guards: []store.Guard{p.lease.Guard()}}
 		resting := p.job.Due.IsZero() || p.job.Due.After(now)
 		if resting {

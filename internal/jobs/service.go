@@ -21,6 +21,7 @@ import (
 type Limits struct {
 	CommandsPerUserPerMinute uint          `yaml:"commands_per_user_per_minute"` // default 60
 	OpenJobs                 uint          `yaml:"open_jobs"`                    // default 10,000
+	CloudPollsPerSecond      uint          `yaml:"cloud_polls_per_second"`       // of each endpoint or project; default 10
 	KeepFinishedJobs         policy.Period `yaml:"keep_finished_jobs"`           // default 30 days
 }
 

@@ -238,7 +238,7 @@ func (j *Job) goToStep(now time.Time, index int) {
 }
 
 func (j *Job) poll(now time.Time) {
-	j.Due = now.Add(pollDelay(now.Sub(j.step().Since)))
+	j.Due, j.polling = now.Add(pollDelay(now.Sub(j.step().Since))), true
 }
 
 func (j *Job) askForHelp(now time.Time, cause string) {

@@ -27,14 +27,17 @@ type Worker struct {
 	replier  Replier
 	uploader Uploader
 
-	keepJobs    time.Duration
-	configNoted bool
+	pollsPerSecond uint
+	keepJobs       time.Duration
+	configNoted    bool
 }
 
 // NewWorker returns a Worker.
 func NewWorker(deps Deps, limits Limits, clients Clients, replier Replier, uploader Uploader) *Worker {
-	keepJobs := cmp.Or(time.Duration(limits.KeepFinishedJobs), 30*24*time.Hour)
-	return &Worker{ledger: newLedger(deps), clients: clients, replier: replier, uploader: uploader, keepJobs: keepJobs}
+	return &Worker{
+		ledger: newLedger(deps), clients: clients, replier: replier, uploader: uploader,
+		pollsPerSecond: cmp.Or(limits.CloudPollsPerSecond, 10), keepJobs: cmp.Or(time.Duration(limits.KeepFinishedJobs), 30*24*time.Hour),
+	}
 }
 
 // Advance does all that can be done for a job now, if it is due, and enqueues its next wake-up. It never sleeps.
@@ -122,10 +125,14 @@ func (w *Worker) op(job *Job) (cloud.Op, error) {
 	return op, json.Unmarshal(step.Input, op)
 }
 
-// A panicError is a provider's panic. It ends that job and no other.
+// A panicError ends that job and no other.
 type panicError string
 
 func (p panicError) Error() string { return string(p) }
+
+func panicked(value any) *cloud.Error {
+	return &cloud.Error{Message: "Belay hit a bug. The worker's log has the details.", Cause: panicError(fmt.Sprintf("panic: %v\n%s", value, debug.Stack()))}
+}
 
 // callCloud runs provider code within a time limit.
 func callCloud[R cloud.Plan | cloud.Progress | answer.Doc | string](ctx context.Context, limit time.Duration, call func(context.Context) (R, error)) (result R, err error) {
@@ -133,7 +140,7 @@ func callCloud[R cloud.Plan | cloud.Progress | answer.Doc | string](ctx context.
 	defer cancel()
 	defer func() {
 		if value := recover(); value != nil {
-			err = &cloud.Error{Message: "Belay hit a bug. The worker's log has the details.", Cause: panicError(fmt.Sprintf("panic: %v\n%s", value, debug.Stack()))}
+			err = panicked(value)
 		}
 	}()
 	return call(ctx)

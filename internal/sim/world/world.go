@@ -47,6 +47,8 @@ type Options struct {
 	Now       func() time.Time // nil means time.Now
 	// Pace is how long a VM takes to come or go, and an operation to take effect.
 	Pace time.Duration
+	// SlackRate is the posts and edits that Slack takes a minute. Zero means its real limits.
+	SlackRate int
 
 	// Each cloud's choices among the behaviours that its vendor does not document.
 	GCE        gcesim.Unverified
@@ -104,6 +106,7 @@ func (w *World) startSlack(options Options) {
 		w.Slack = slacksim.New(slacksim.Config{
 			URL: url, BotToken: w.newSecret("bot-token", "xoxb-"), AppToken: w.newSecret("app-token", "xapp-"),
 			SigningSecret: w.newSecret("signing-secret", ""), Now: options.Now,
+			UpdatesPerMinute: options.SlackRate, PostsPerChannelPerMinute: options.SlackRate,
 			Users: []slacksim.User{
 				person(Operator, "operator"), person(Approver, "approver"), person(Lead, "lead"),
 				person(OnCall, "oncall"), person(Viewer, "viewer"), person(Guest, "guest"),

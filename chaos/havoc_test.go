@@ -1,0 +1,137 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"example.com/belay/internal/sim/fault"
+)
+
+// pastTheLease is longer than a worker's 5 s.
+const pastTheLease = 7 * time.Second
+
+// A mishap strikes, and returns once what it broke can work again.
+type mishap struct {
+	name   string
+	gap    time.Duration // before it
+	strike func(*rand.Rand)
+}
+
+type havocLog struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+// wreak goes through the mishaps again and again, each time in another order, until ctx ends.
+func (h *havocLog) wreak(ctx context.Context, random *rand.Rand, mishaps []mishap) {
+	for {
+		for _, i := range random.Perm(len(mishaps)) {
+			if !pause(ctx, mishaps[i].gap) {
+				return
+			}
+			mishaps[i].strike(random)
+			h.mu.Lock()
+			h.counts[mishaps[i].name]++
+			h.mu.Unlock()
+		}
+	}
+}
+
+func (h *havocLog) String() string {
+	var counts []string
+	for _, name := range slices.Sorted(maps.Keys(h.counts)) {
+		counts = append(counts, fmt.Sprint(name, " ×", h.counts[name]))
+	}
+	return strings.Join(counts, ", ")
+}
+
+func (f *fleet) processMishaps() (mishaps []mishap) {
+	for name, nodes := range map[string][]*node{"worker": f.workers, "bot": f.bots} {
+		mishaps = append(mishaps,
+			mishap{"killed " + name, time.Second, func(random *rand.Rand) {
+				n := nodes[random.IntN(len(nodes))]
+				n.Kill()
+				f.start(n)
+			}},
+			mishap{"frozen " + name, time.Second, func(random *rand.Rand) {
+				n := nodes[random.IntN(len(nodes))]
+				_ = n.Process.Signal(syscall.SIGSTOP)
+				time.Sleep(pastTheLease)
+				_ = n.Process.Signal(syscall.SIGCONT)
+			}})
+	}
+	slices.SortFunc(mishaps, func(a, b mishap) int { return strings.Compare(a.name, b.name) })
+	return mishaps
+}
+
+func (f *fleet) redisMishaps() []mishap {
+	const gap = 10 * time.Second
+	failOver := func(old *node) {
+		f.await("a failover", startLimit, func() bool { return f.master() != old })
+		f.start(old)
+		f.awaitReplicas()
+	}
+	return []mishap{
+		{"restarted Redis", gap, func(*rand.Rand) {
+			master := f.master()
+			master.Kill()
+			f.start(master)
+			f.awaitReplicas()
+		}},
+		{"failover", gap, func(*rand.Rand) {
+			master := f.master()
+			master.Kill()
+			failOver(master)
+		}},
+		// The master takes writes that no replica has, and then dies with them.
+		{"failover that loses writes", gap, func(*rand.Rand) {
+			master := f.master()
+			replicas := slices.DeleteFunc(slices.Clone(f.redis), func(n *node) bool { return n == master })
+			for _, replica := range replicas {
+				_ = replica.Process.Signal(syscall.SIGSTOP)
+			}
+			client := master.client()
+			defer client.Close()
+			client.ClientKillByFilter(f.t.Context(), "TYPE", "replica")
+			time.Sleep(1500 * time.Millisecond)
+			master.Kill()
+			for _, replica := range replicas {
+				_ = replica.Process.Signal(syscall.SIGCONT)
+			}
+			failOver(master)
+		}},
+	}
+}
+
+// serviceMishaps each spoil the next call to Slack or to one cloud.
+func (f *fleet) serviceMishaps() (mishaps []mishap) {
+	silence := func(call *http.Request) { <-call.Context().Done() }
+	spoil := func(name string, faults *fault.Injector, rule fault.Rule) {
+		rule.Times = 1
+		mishaps = append(mishaps, mishap{name, 250 * time.Millisecond, func(*rand.Rand) {
+			remove := faults.Add(rule)
+			time.AfterFunc(5*time.Second, remove) // so that unspent ones do not pile up on one call's retries
+		}})
+	}
+	for _, cloud := range f.Clouds {
+		spoil("cloud 429", cloud.Faults(), fault.Rule{Status: 429, RetryAfter: time.Second})
+		spoil("cloud 5xx", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Status: 503})
+		spoil("cloud 5xx after applying", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Status: 502})
+		spoil("cloud reply dropped", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Drop: true})
+		spoil("cloud silent", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Hook: silence, Drop: true})
+	}
+	isPost := func(call *http.Request) bool { return strings.HasSuffix(call.URL.Path, "chat.postMessage") }
+	spoil("Slack 429", f.Slack.Faults, fault.Rule{Status: 429, RetryAfter: time.Second})
+	spoil("Slack 5xx", f.Slack.Faults, fault.Rule{Status: 503})
+	spoil("Slack reply dropped", f.Slack.Faults, fault.Rule{Match: isPost, Applied: true, Drop: true})
+	spoil("Slack silent", f.Slack.Faults, fault.Rule{Hook: silence, Drop: true})
+	return mishaps
+}

@@ -1,0 +1,58 @@
+package jobs_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"example.com/belay/internal/cloud"
+	"example.com/belay/internal/jobs"
+	"example.com/belay/internal/sim/gcesim"
+	"example.com/belay/internal/sim/world"
+)
+
+func TestPollsOfOneCloudStayInsideItsBudget(t *testing.T) {
+	r := newRig(t, "limits: {}", "limits: {cloud_polls_per_second: 3}")
+	r.GCE.SetVMTime(time.Hour)
+	perSecond := map[int64]int{}
+	for i := range 12 {
+		r.GCE.AddGroup(gcesim.Group{Project: world.Project, Location: world.Zone, Name: fmt.Sprint("g", i)})
+		perSecond[r.Step(r.Submit(fmt.Sprintf("mig resize g%d 1", i))).Due.Unix()]++
+	}
+	for _, polls := range perSecond {
+		if polls != 3 || len(perSecond) != 4 {
+			t.Fatalf("the polls fall due as %v", perSecond)
+		}
+	}
+}
+
+func TestReplyPastTheLimitIsRefusedByName(t *testing.T) {
+	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for chunk, err := bytes.Repeat([]byte(" "), 1<<20), error(nil); err == nil; {
+			_, err = w.Write(chunk)
+		}
+	}))
+	defer endless.Close()
+	reply, err := cloud.NewHTTPClient().Get(endless.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	_, err = io.Copy(io.Discard, reply.Body)
+	contains(t, cloud.NoReply("GCE", err).Message, "over the limit of 32 MiB")
+}
+
+type brokenDirectory struct{ jobs.Directory }
+
+func TestPanicOutsideAProviderFailsThatJobOnly(t *testing.T) {
+	r := newRig(t)
+	doomed, sound := r.Submit("mig resize web 3"), r.Worker.Jobs.Directory
+	r.Worker.Jobs.Directory = brokenDirectory{} // any call on it panics
+	r.Expect(r.Run(doomed), jobs.Failed, "hit a bug", "Nothing was changed")
+	r.Worker.Jobs.Directory = sound
+	r.Expect(r.Run(r.Submit("mig resize web 3")), jobs.Succeeded)
+}
