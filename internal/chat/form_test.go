@@ -3,6 +3,7 @@ package chat_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"example.com/belay/internal/jobs"
 	"example.com/belay/internal/sim/apptest"
@@ -76,7 +77,9 @@ func TestHome(t *testing.T) {
 		buttons := r.Slack.Home(user).Buttons
 		return r.Slack.HomeClick(user, buttons[slices.IndexFunc(buttons, func(b slacksim.Button) bool { return b.ActionID == action })])
 	}
-	running, asking := r.Step(r.Submit("mig resize batch 9")).ID, r.Run(r.Submit("mig resize web 1")).ID
+	running := r.Step(r.Submit("mig resize batch 9")).ID
+	r.Pass(time.Second)
+	asking := r.Run(r.Submit("mig resize web 1")).ID
 	r.Say(world.Operator, "schedule add report --cron @daily -- mig list")
 	contains(t, home(world.Operator), "Waiting for my approval\nNone.", "My jobs\n• "+asking, "Running now\n• "+running, "Next scheduled runs\n• report", "Freezes in force\nNone.")
 	contains(t, home(world.Guest), "no role in any environment")
