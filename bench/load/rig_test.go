@@ -95,8 +95,9 @@ func (r *rig) listening(port string) string {
 }
 
 func (r *rig) startBot() (bot *programs.Program, url string) {
-	port := programs.FreePorts(r.b, 1)[0]
-	bot, url = r.start(filepath.Join(binaries, "belay-bot"), "--config", r.ConfigPath, "--listen", "127.0.0.1:"+port), r.listening(port)
+	ports := programs.FreePorts(r.b, 2) // the second serves profiles
+	bot = r.start(filepath.Join(binaries, "belay-bot"), "--config", r.ConfigPath, "--listen", "127.0.0.1:"+ports[0], "--ops-listen", "127.0.0.1:"+ports[1])
+	url = r.listening(ports[0])
 	r.Slack.Connect(url)
 	return bot, url
 }

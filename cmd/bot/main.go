@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 
@@ -18,6 +20,10 @@ func main() {
 	}
 	kong.Parse(&flags, kong.Name("belay-bot"), app.VersionVar("belay-bot"),
 		kong.Description("Receive Slack's commands and clicks, and store them for the workers."))
+	// The bot keeps only a few megabytes, so by default a burst of commands would have it collect all the time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
 	app.Main(func(ctx context.Context) error {
 		return flags.With(func(p *app.Process) error {
 			return p.Run(ctx, app.Roles{Bot: true, Listen: flags.Listen, OpsListen: flags.OpsListen})

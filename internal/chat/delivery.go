@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	deliverEvery  = 50 * time.Millisecond
+	deliverEvery  = 100 * time.Millisecond
 	jobsPerPass   = 16
 	parallelCalls = 4
 	maxRetryDelay = 30 * time.Second

@@ -78,6 +78,18 @@ func TestHelpListsOnlyWhatTheAskerMayRun(t *testing.T) {
 	apptest.Contains(t, r.Say(world.Guest, "mig"), "none of its verbs")
 }
 
+func TestNothingOfOneCommandCarriesOverToTheNext(t *testing.T) {
+	r := apptest.New(t, apptest.Options{})
+	for range 5 {
+		r.Submit("mig update web --description x --label a=b --update-type proactive --no-wait --reason why --in 1h --supersede")
+		if job := r.Job(r.Submit("mig update batch --size 1")); job.Call.Command != "mig update batch --size 1" || job.Reason != "" || !job.At.IsZero() || job.Supersede {
+			t.Fatalf("%+v", job.Request)
+		}
+		r.Submit("mig rollout web --template web-v42")
+		apptest.Contains(t, r.Say(world.Operator, "mig rollout web"), "Not understood", "--template")
+	}
+}
+
 func TestWhoami(t *testing.T) {
 	r := apptest.New(t, apptest.Options{})
 	apptest.Contains(t, r.Say(world.Lead, "whoami"), "@lead", world.Lead, "prod  operator, approver, admin · usable here")

@@ -69,8 +69,8 @@ func (r *Runner) Fill(ctx context.Context, origin Origin, command string, values
 	kind, verb, _ := strings.Cut(command, " ")
 	words := []word{{text: kind}, {text: verb}}
 	for _, f := range form.Fields {
-		value := strings.TrimSpace(invisible.ReplaceAllString(values[f.Name], ""))
-		if typedPassword.MatchString(value) {
+		value := strings.TrimSpace(visible(values[f.Name]))
+		if hasPassword(value) {
 			return Reply{Doc: passwordRefusal}, f.Name
 		}
 		words = append(words, f.words(value)...)

@@ -19,8 +19,7 @@ var (
 	errUnclosed  = errors.New("a quote is opened and never closed")
 )
 
-// A grammar reads the words of one verb into its argument structs. It is built for each command:
-// that takes microseconds, where one grammar for every verb takes milliseconds.
+// A grammar reads the words of one verb into its argument structs, for one command at a time.
 type grammar struct {
 	parser *kong.Kong
 }
@@ -52,6 +51,13 @@ func (g grammar) parse(words []word) error {
 	}
 	if err := g.checkCount(positional, words); err != nil {
 		return err
+	}
+	// kong clears the values of the last command, but not its marks that they were given.
+	for _, flag := range g.parser.Model.Flags {
+		flag.Set = false
+	}
+	for _, arg := range g.parser.Model.Positional {
+		arg.Set = false
 	}
 	_, err = g.parser.Parse(slices.Concat(flags, []string{"--"}, positional))
 	return err

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"regexp"
+	"strings"
 
 	"example.com/belay/internal/answer"
 )
@@ -9,6 +10,11 @@ import (
 // typedPassword finds a password flag on any verb, or a password in a URL. It is tried before
 // anything is parsed, so that no other complaint about the command can quote it.
 var typedPassword = regexp.MustCompile(`(?i)(^|[^\pL\pN-])(--|[-–—―])pass(word|wd)?\b|://[^\s/@]*:[^\s/]*@`)
+
+func hasPassword(typed string) bool {
+	typed = strings.ToLower(visible(typed))
+	return (strings.Contains(typed, "pass") || strings.Contains(typed, "://")) && typedPassword.MatchString(typed)
+}
 
 var passwordRefusal = answer.Doc{
 	Title: "That command had a password in it, so nothing was done",

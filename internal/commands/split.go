@@ -37,8 +37,7 @@ func split(typed string) ([]word, error) {
 	if length := utf8.RuneCountInString(typed); length > maxCommand {
 		return nil, fmt.Errorf("the command has %d characters, and the limit is %d", length, maxCommand)
 	}
-	text := strayJoiner.ReplaceAllString(invisible.ReplaceAllString(typed, ""), "$1$2")
-	text = unwrapMarkup(strings.Join(strings.Fields(hyphens.Replace(text)), " "))
+	text := unwrapMarkup(strings.Join(strings.Fields(hyphens.Replace(visible(typed))), " "))
 
 	var words []word
 	for text != "" {
@@ -59,6 +58,14 @@ func split(typed string) ([]word, error) {
 		}
 	}
 	return words, nil
+}
+
+// visible takes out what nobody meant to type. Nearly every command is plain ASCII, and is spared the search.
+func visible(typed string) string {
+	if !strings.ContainsFunc(typed, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return typed
+	}
+	return strayJoiner.ReplaceAllString(invisible.ReplaceAllString(typed, ""), "$1$2")
 }
 
 // unwrapMarkup removes the code or bold marks around a command that was pasted from a message or a runbook.

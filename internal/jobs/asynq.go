@@ -36,9 +36,14 @@ const (
 
 // queues says how often each is looked at. Polls fall due on whole seconds, so theirs needs less frequent looks.
 var queues = map[string]struct {
-	lookEvery time.Duration
-	handlers  int
-}{promptQueue: {20 * time.Millisecond, 20}, pollQueue: {100 * time.Millisecond, 20}, trailQueue: {250 * time.Millisecond, 2}}
+	lookEvery    time.Duration
+	promoteEvery time.Duration // for tasks whose time has come
+	handlers     int
+}{
+	promptQueue: {20 * time.Millisecond, time.Second, 20},
+	pollQueue:   {100 * time.Millisecond, 200 * time.Millisecond, 20},
+	trailQueue:  {500 * time.Millisecond, 5 * time.Second, 2},
+}
 
 // A wakeUp names the version of the record that asked for it. The sweeper's name none.
 type wakeUp struct {
@@ -123,7 +128,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			Queues:                   map[string]int{name: 1},
 			Concurrency:              pace.handlers,
 			TaskCheckInterval:        pace.lookEvery,
-			DelayedTaskCheckInterval: 200 * time.Millisecond,
+			DelayedTaskCheckInterval: pace.promoteEvery,
 			ShutdownTimeout:          shutdownGrace + 2*time.Second,
 			RetryDelayFunc:           readRetryDelay,
 			Logger:                   asynqLogger{w.Log},
