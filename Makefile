@@ -1,4 +1,4 @@
-.PHONY: build install dist helm-check demo test lint docs screenshots chaos bench bench-load bench-audit
+.PHONY: build install dist helm-check demo test test-race lint docs screenshots chaos bench bench-load bench-audit
 
 # Flags for go test, such as -race, and for the report, such as -no-skips.
 TESTFLAGS ?=
@@ -33,7 +33,11 @@ demo:
 	@bin/belay demo $(ARGS)
 
 test:
-	@CGO_ENABLED=$(if $(findstring -race,$(TESTFLAGS)),1,0) go run ./tools/testreport $(REPORTFLAGS) -- $(TESTFLAGS) ./...
+	@go run ./tools/testreport $(REPORTFLAGS) -- -timeout 45m $(TESTFLAGS) ./...
+
+# The packages in which goroutines meet, under the race detector. It needs a C compiler.
+test-race:
+	go test -race -count=1 ./internal/store/... ./internal/audit ./internal/jobs ./internal/schedule ./internal/chat/...
 
 # 2,000 commands while everything fails. SEED=N picks other commands and faults. It needs redis-server.
 chaos:

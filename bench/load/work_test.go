@@ -102,7 +102,8 @@ func BenchmarkFiveThousandWaitingJobs(b *testing.B) {
 	stopCounting := r.GCE.Faults.Add(fault.Rule{Hook: func(*http.Request) { requests.Add(1) }})
 	time.Sleep(watched)
 	stopCounting()
-	r.under("requests of the polls", float64(requests.Load())/watched.Seconds(), budget*requestsPerPoll, "a second")
+	// The budget is by the clock's seconds, and the watch overlaps one more of those than it is long.
+	r.under("requests of the polls", float64(requests.Load())/watched.Seconds(), budget*requestsPerPoll*(1+1/watched.Seconds()), "a second")
 
 	var shows []time.Duration
 	for range 20 {

@@ -59,22 +59,24 @@ type (
 	outcome      string
 )
 
+const maxName = 300 // bytes
+
 var (
 	mentionMarkup = regexp.MustCompile(`^<@([A-Z0-9]+)(?:\|[^>]*)?>$`)
-	userShape     = regexp.MustCompile(`^[\pL\pN\pM][\pL\pN\pM ._'@+-]{0,99}$`)
-	resourceShape = regexp.MustCompile(`^([a-zA-Z]+/)?[\pL\pN_][\pL\pN\pM ._:-]{0,254}$`)
+	userShape     = regexp.MustCompile(`^[\pL\pN\pM][\pL\pN\pM ._'@+-]*$`)
+	resourceShape = regexp.MustCompile(`^([a-zA-Z]+/)?[\pL\pN_][\pL\pN\pM ._:-]*$`)
 	outcomes      = []string{"succeeded", "failed", "cancelled", "rejected", "expired", "refused"}
 )
 
 func (n *userName) UnmarshalText(text []byte) error {
-	if *n = userName(strings.TrimPrefix(mentionMarkup.ReplaceAllString(string(text), "$1"), "@")); !userShape.MatchString(string(*n)) {
+	if *n = userName(strings.TrimPrefix(mentionMarkup.ReplaceAllString(string(text), "$1"), "@")); len(*n) > maxName || !userShape.MatchString(string(*n)) {
 		return errors.New("give a person as a mention, an id or @name")
 	}
 	return nil
 }
 
 func (n *resourceName) UnmarshalText(text []byte) error {
-	if *n = resourceName(text); !resourceShape.Match(text) {
+	if *n = resourceName(text); len(text) > maxName || !resourceShape.Match(text) {
 		return errors.New("give one resource as KIND/NAME, such as mig/web, or by its name alone")
 	}
 	return nil

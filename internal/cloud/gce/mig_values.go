@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	compute "google.golang.org/api/compute/v0.beta"
 )
@@ -73,9 +74,12 @@ func (d *delay) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// maxLabel is checked apart from the patterns, where a counted repeat of Unicode classes would take megabytes.
+const maxLabel = 63
+
 var (
-	labelKeyPattern    = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValuePattern  = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKeyPattern    = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValuePattern  = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	metadataKeyPattern = regexp.MustCompile(`^[-\w]{1,128}$`)
 )
 
@@ -87,7 +91,8 @@ type label string
 
 func (l *label) UnmarshalText(text []byte) error {
 	key, value, paired := strings.Cut(string(text), "=")
-	if !paired || !labelKeyPattern.MatchString(key) || !labelValuePattern.MatchString(value) {
+	tooLong := max(utf8.RuneCountInString(key), utf8.RuneCountInString(value)) > maxLabel
+	if !paired || tooLong || !labelKeyPattern.MatchString(key) || !labelValuePattern.MatchString(value) {
 		return fmt.Errorf("%q is not KEY=VALUE, each of at most 63 lower-case letters, digits, hyphens and underscores", text)
 	}
 	*l = label(text)
