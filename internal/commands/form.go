@@ -44,7 +44,7 @@ func formOf(k kind, v verb, g grammar) *Form {
 	}
 	// What must be given comes first, since a long form scrolls.
 	required := slices.DeleteFunc(slices.Clone(form.Fields), func(f Field) bool { return !f.Required })
-	form.Fields = append(required, slices.DeleteFunc(form.Fields, func(f Field) bool { return f.Required })...)
+	form.Fields = slices.Concat(required, slices.DeleteFunc(form.Fields, func(f Field) bool { return f.Required }))
 	return form
 }
 

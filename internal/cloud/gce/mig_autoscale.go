@@ -165,11 +165,11 @@ func (o *autoscaleOp) Check(ctx context.Context, a cloud.Attempt) (cloud.Progres
 		return cloud.Progress{}, err
 	}
 	autoscaler, err := o.client.getAutoscaler(ctx, o.Group, o.Name)
-	if err != nil && !notFound(err) {
-		return cloud.Progress{}, err
-	}
-	if err != nil || strconv.FormatUint(autoscaler.Id, 10) != o.ID {
+	if notFound(err) || (err == nil && strconv.FormatUint(autoscaler.Id, 10) != o.ID) {
 		return cloud.Progress{Phase: cloud.Failed, Note: "The autoscaler " + o.Name + " was deleted meanwhile."}, nil
+	}
+	if err != nil {
+		return cloud.Progress{}, err
 	}
 	return o.progress(o.Name, limitsOf(autoscaler), op, a), nil
 }

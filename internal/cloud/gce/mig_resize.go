@@ -38,7 +38,7 @@ type resizeArgs struct {
 
 func (a resizeArgs) Validate() error {
 	_, err := a.Size.from(0)
-	return cmp.Or(a.migArgs.Validate(), a.waitFlags.validate(), err)
+	return cmp.Or(a.migArgs.Validate(), a.validate(), err)
 }
 
 func (a resizeArgs) to(n int64) *cloud.Call {

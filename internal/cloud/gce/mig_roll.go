@@ -52,7 +52,7 @@ type rollArgs struct {
 }
 
 func (a rollArgs) Validate() error {
-	return cmp.Or(a.migArgs.Validate(), settingsIn(a.paceFlags).conflict(), a.waitFlags.validate())
+	return cmp.Or(a.migArgs.Validate(), settingsIn(a.paceFlags).conflict(), a.validate())
 }
 
 // A roll is a rolling update being planned.

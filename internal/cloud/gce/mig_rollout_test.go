@@ -19,8 +19,8 @@ func rolling(r *apptest.Rig, command string) string {
 	return id
 }
 
-func policyOf(r *apptest.Rig, group string) string {
-	_, policy, _ := strings.Cut(r.Ask(world.Viewer, "mig show "+group), "Update policy")
+func shopPolicy(r *apptest.Rig) string {
+	_, policy, _ := strings.Cut(r.Ask(world.Viewer, "mig show shop"), "Update policy")
 	policy, _, _ = strings.Cut(policy, "\n")
 	return policy
 }
@@ -38,7 +38,7 @@ func expectFleet(t *testing.T, r *apptest.Rig, name, template string, disruption
 func TestCancelPausesAndResumePutsThePolicyBack(t *testing.T) {
 	r := newRig(t, gcesim.Group{Name: "shop", Size: 8})
 	r.GCE.SetVMTime(20 * time.Second)
-	found := policyOf(r, "shop")
+	found := shopPolicy(r)
 	id := rolling(r, "mig rollout shop --template web-v42 --max-surge 2 --max-unavailable 0")
 	r.Until(id, func(job *jobs.Job) bool { return job.Steps[1].Progress.Count > 0 })
 	apptest.Contains(t, r.Shown(id), "of 8 VMs updated and healthy")
@@ -47,16 +47,16 @@ func TestCancelPausesAndResumePutsThePolicyBack(t *testing.T) {
 
 	r.Pass(time.Hour)
 	apptest.Contains(t, r.Ask(world.Viewer, "mig instances shop"), "shop-template", "web-v42")
-	apptest.Contains(t, policyOf(r, "shop"), "OPPORTUNISTIC", "max-surge 2")
+	apptest.Contains(t, shopPolicy(r), "OPPORTUNISTIC", "max-surge 2")
 	succeed(r, "mig resume shop", "8 of 8 VMs running, on web-v42")
-	if expectFleet(t, r, "shop", "web-v42", 8); policyOf(r, "shop") != found {
-		t.Errorf("the policy is%s, and was%s", policyOf(r, "shop"), found)
+	if expectFleet(t, r, "shop", "web-v42", 8); shopPolicy(r) != found {
+		t.Errorf("the policy is%s, and was%s", shopPolicy(r), found)
 	}
 }
 
 func TestRollbackTakesOverFromAStuckRolloutUnderOneApproval(t *testing.T) {
 	r := newRig(t, gcesim.Group{Name: "shop", Size: 6})
-	found := policyOf(r, "shop")
+	found := shopPolicy(r)
 	stuck := rolling(r, "mig rollout shop --template web-broken --max-surge 2")
 	r.Until(stuck, func(job *jobs.Job) bool { return strings.Contains(job.Steps[1].Progress.Note, "GCE reports") })
 	apptest.Contains(t, r.Shown(stuck), "GCE reports")
@@ -67,8 +67,8 @@ func TestRollbackTakesOverFromAStuckRolloutUnderOneApproval(t *testing.T) {
 	r.Step(back)
 	r.Expect(r.Run(stuck), jobs.Cancelled, "superseded by job "+back)
 	r.Expect(r.Run(back), jobs.Succeeded, "6 of 6 VMs running, on shop-template")
-	if group, _ := r.GCE.Group("shop"); group.Disruptions >= 6 || policyOf(r, "shop") != found {
-		t.Errorf("%d disruptions; the policy is%s, and was%s", group.Disruptions, policyOf(r, "shop"), found)
+	if group, _ := r.GCE.Group("shop"); group.Disruptions >= 6 || shopPolicy(r) != found {
+		t.Errorf("%d disruptions; the policy is%s, and was%s", group.Disruptions, shopPolicy(r), found)
 	}
 	succeed(r, "mig rollback shop", "nothing to change")
 
@@ -107,12 +107,12 @@ func TestRetryNeverRollsTheFleetTwice(t *testing.T) {
 		t.Run(verb, func(t *testing.T) {
 			r := newRig(t, gcesim.Group{Name: "shop", Size: 6})
 			r.GCE.SetVMTime(20 * time.Second)
-			found := policyOf(r, "shop")
+			found := shopPolicy(r)
 			job := r.Finish(r.Submit("mig " + verb + " shop --timeout 50s"))
 			r.Expect(job, jobs.Failed, "timed out")
 			succeed(r, "job retry "+job.ID+" --timeout 1h")
-			if expectFleet(t, r, "shop", "shop-template", 6); policyOf(r, "shop") != found {
-				t.Errorf("the policy is%s, and was%s", policyOf(r, "shop"), found)
+			if expectFleet(t, r, "shop", "shop-template", 6); shopPolicy(r) != found {
+				t.Errorf("the policy is%s, and was%s", shopPolicy(r), found)
 			}
 		})
 	}
@@ -156,7 +156,7 @@ func TestPauseTakesOverFromARunningRollout(t *testing.T) {
 	pause := r.Step(r.Submit("mig pause shop")).ID
 	r.Expect(r.Run(rollout), jobs.Cancelled)
 	r.Expect(r.Run(pause), jobs.Succeeded)
-	apptest.Contains(t, policyOf(r, "shop"), "OPPORTUNISTIC")
+	apptest.Contains(t, shopPolicy(r), "OPPORTUNISTIC")
 }
 
 func TestRolloutNoticesAPauseFromOutside(t *testing.T) {

@@ -21,6 +21,12 @@ func succeed(r *apptest.Rig, command string, phrases ...string) *jobs.Job {
 	return job
 }
 
+// settingsIn leaves out of mig show the fingerprint, which every patch changes.
+func settingsIn(shown string) string {
+	before, _, _ := strings.Cut(shown, "fingerprint")
+	return before
+}
+
 func lastBody(r *apptest.Rig) string {
 	all := r.GCE.Mutations()
 	return string(all[len(all)-1].Body)
@@ -60,7 +66,7 @@ func TestEveryAttributeIsSetShownChangedAndRemoved(t *testing.T) {
 			undo := succeed(r, "mig update europe-west1/old "+c.set).Plan.Undo
 			apptest.Contains(t, show("old"), c.shown)
 			succeed(r, undo.Command)
-			if settings := func(doc string) string { return doc[:strings.Index(doc, "fingerprint")] }; settings(show("old")) != settings(before) {
+			if settingsIn(show("old")) != settingsIn(before) {
 				t.Errorf("after %s:\n%s\nbut it was:\n%s", undo.Command, show("old"), before)
 			}
 
@@ -108,8 +114,11 @@ func TestStaleFingerprintIsReadAgainUnderANewRequestID(t *testing.T) {
 		}})
 		succeed(r, "mig update web --label tier=front")
 		apptest.Contains(t, string(r.GCE.GroupJSON("web")), "theirs", "front")
-		if len(ids) != 2 || <-ids == <-ids {
-			t.Errorf("want two calls with different ids (late: %v)", late)
+		if len(ids) != 2 {
+			t.Fatalf("%d calls (late: %v)", len(ids), late)
+		}
+		if first, second := <-ids, <-ids; first == second {
+			t.Errorf("both calls had the id %s (late: %v)", first, late)
 		}
 	}
 }

@@ -45,14 +45,14 @@ func Start(t testing.TB, path string, args ...string) *Program {
 	t.Helper()
 	p := &Program{Cmd: exec.Command(path, args...), printed: make(chan struct{})}
 	p.Stdout, p.Stderr = p, p
-	if err := p.Cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		p.Kill()
 		printed := p.String()
-		if strings.Contains(printed, "DATA RACE") {
-			t.Errorf("%s has a data race:\n%s", path, printed[strings.Index(printed, "DATA RACE"):])
+		if _, report, raced := strings.Cut(printed, "DATA RACE"); raced {
+			t.Errorf("%s has a data race:%s", path, report)
 		} else if t.Failed() {
 			t.Logf("%s printed:\n%s", filepath.Base(path), printed[max(0, len(printed)-shownOnFailure):])
 		}
