@@ -69,8 +69,8 @@ func (d *Delivery) Pass(ctx context.Context) error {
 }
 
 // deliver holds a lease, because chat.update has no version check: a slow writer could put back an old state.
-func (d *Delivery) deliver(ctx context.Context, id string) error {
-	ctx, lease, err := d.store.Claim(ctx, "message", id)
+func (d *Delivery) deliver(running context.Context, id string) error {
+	ctx, lease, err := d.store.Claim(running, "message", id)
 	if errors.Is(err, store.ErrLeased) {
 		return nil
 	}
@@ -96,7 +96,9 @@ func (d *Delivery) deliver(ctx context.Context, id string) error {
 		return err
 	}
 
-	err = m.bringUpToDate(ctx)
+	if err = m.bringUpToDate(ctx); err != nil && m.wrote {
+		defer m.makeAmends(running)
+	}
 	if limit, ok := errors.AsType[throttled](err); ok {
 		return d.feed.Postpone(ctx, id, d.now().Add(limit.wait), limit.progressOnly)
 	}
@@ -109,5 +111,11 @@ func (d *Delivery) deliver(ctx context.Context, id string) error {
 	m.Failures++
 	delay := min(time.Second<<min(m.Failures-1, 10), maxRetryDelay)
 	d.log.WarnContext(ctx, "could not update Slack", "job", id, "retry_in", delay, "error", err)
-	return errors.Join(m.save(ctx), d.feed.Postpone(ctx, id, d.now().Add(delay), false))
+	if err := m.save(ctx); err != nil {
+		if _, replaced := errors.AsType[*store.ConflictError](err); replaced {
+			return nil
+		}
+		return err
+	}
+	return d.feed.Postpone(ctx, id, d.now().Add(delay), false)
 }

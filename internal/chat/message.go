@@ -43,6 +43,12 @@ type jobMessage struct {
 	job   *jobs.Job
 	posted
 	version int
+
+	wrote   bool // it has called Slack to post or edit
+	ownPost struct {
+		ts    string
+		since time.Time
+	}
 }
 
 func (m *jobMessage) load(ctx context.Context) (err error) {
@@ -141,10 +147,14 @@ func (m *jobMessage) post(ctx context.Context, message view.Message) (err error)
 			return err
 		}
 	}
-	m.TS, err = m.api.post(ctx, m.channel(), func() error {
+	// Losing the lease does not cut the call short, since only its reply says what there is to take back.
+	m.TS, err = m.api.post(context.WithoutCancel(ctx), m.channel(), func() error {
 		m.PostingSince = m.now()
-		return m.save(ctx)
+		err := m.save(ctx)
+		m.wrote = m.wrote || err == nil
+		return err
 	}, content(message), metadata(m.job))
+	m.ownPost.ts, m.ownPost.since = m.TS, m.PostingSince
 	switch {
 	case err == nil:
 		m.PostingSince = time.Time{}
@@ -164,8 +174,8 @@ func (m *jobMessage) edit(ctx context.Context, message view.Message) error {
 			return err
 		}
 	}
-	m.Digest = "" // should the reply be lost, the message may show either state
-	return m.api.update(ctx, m.channel(), m.TS, content(message), metadata(m.job))
+	m.Digest, m.wrote = "", true // should the reply be lost, the message may show either state
+	return m.api.update(context.WithoutCancel(ctx), m.channel(), m.TS, content(message), metadata(m.job))
 }
 
 // findLostPost adopts a message whose reply was lost. Without the right to look, a second message is better than none.

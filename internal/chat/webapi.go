@@ -117,6 +117,12 @@ func (api *webAPI) update(ctx context.Context, channel, ts string, options ...sl
 	})
 }
 
+// remove draws on no budget: it is rare, and Slack counts it apart.
+func (api *webAPI) remove(ctx context.Context, channel, ts string) error {
+	_, _, err := api.client.DeleteMessageContext(ctx, channel, ts)
+	return err
+}
+
 // self returns the bot's own ids.
 func (api *webAPI) self(ctx context.Context) (*slack.AuthTestResponse, error) {
 	if known := api.identity.Load(); known != nil {

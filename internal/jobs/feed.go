@@ -70,6 +70,11 @@ func (f Feed) remove(ctx context.Context, id string, version int) error {
 	return err
 }
 
+// Outdate makes a write put a job back in the feed.
+func (f Feed) Outdate(write *store.Write, id string, now time.Time) {
+	write.Do("ZADD", urgentKey, store.Millis(now), id)
+}
+
 // Postpone keeps a job out of Changed until a time. With progressOnly, urgent news is not held back.
 func (f Feed) Postpone(ctx context.Context, id string, until time.Time, progressOnly bool) error {
 	var write store.Write

@@ -81,3 +81,19 @@ func (s *Server) update(args url.Values) (reply, *refusal) {
 	s.edit(m, c)
 	return reply{Channel: wireChannel{id: m.Channel}, TS: m.TS, Text: m.Text, Message: m.wire()}, nil
 }
+
+// deleteOwn is chat.delete, with which a bot may remove only what it posted.
+func (s *Server) deleteOwn(args url.Values) (reply, *refusal) {
+	if refused := s.checkMembership(args.Get("channel")); refused != nil {
+		return reply{}, refused
+	}
+	switch m := s.find(args.Get("channel"), args.Get("ts")); {
+	case m == nil || m.VisibleTo != "":
+		return reply{}, &refusal{code: "message_not_found"}
+	case m.User != "":
+		return reply{}, &refusal{code: "cant_delete_message"}
+	default:
+		s.remove(m)
+		return reply{TS: m.TS}, nil
+	}
+}

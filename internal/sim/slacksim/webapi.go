@@ -74,6 +74,7 @@ var methods = map[string]func(*Server, url.Values) (reply, *refusal){
 	"auth.test":             (*Server).authTest,
 	"chat.postMessage":      (*Server).postMessage,
 	"chat.postEphemeral":    (*Server).postEphemeral,
+	"chat.delete":           (*Server).deleteOwn,
 	"chat.update":           (*Server).update,
 	"conversations.history": (*Server).history,
 	"users.info":            (*Server).usersInfo,
