@@ -55,9 +55,11 @@ type Limits struct {
 	PostsPerChannelPerMinute uint `yaml:"slack_posts_per_channel_per_minute"` // default 60
 }
 
+const callTimeout = 10 * time.Second
+
 // newHTTPClient has a timeout, which slack-go's default lacks, and follows no redirect with a secret in hand.
 func newHTTPClient() *http.Client {
 	client := cloud.NewHTTPClient()
-	client.Timeout = 10 * time.Second
+	client.Timeout = callTimeout
 	return client
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/slack-go/slack"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/belay/internal/jobs"
@@ -36,11 +35,10 @@ type Delivery struct {
 
 // NewDelivery resolves the bot token and returns a Delivery.
 func NewDelivery(config Config, limits Limits, s *store.Store, log *slog.Logger, now func() time.Time) (*Delivery, error) {
-	token, err := config.BotToken.Resolve()
+	client, err := config.newClient()
 	if err != nil {
 		return nil, err
 	}
-	client := slack.New(token, slack.OptionAPIURL(config.apiURL()), slack.OptionHTTPClient(newHTTPClient()))
 	return &Delivery{
 		api: &webAPI{client: client, store: s, now: now, limits: limits}, responder: NewResponder(config),
 		store: s, feed: jobs.NewFeed(s), records: store.NewRecords[posted](s, "message", 1),

@@ -113,6 +113,25 @@ func TestLostReplyToAPostMakesNoSecondMessage(t *testing.T) {
 	}
 }
 
+func TestLostPostIsFoundInOneCallHoweverBusyTheChannelHasBeenSince(t *testing.T) {
+	r := newRig(t)
+	r.Slack.Faults.Add(fault.Rule{Match: method("chat.postMessage"), Times: 1, Applied: true, Drop: true})
+	id := r.Step(r.Submit("mig resize web 3")).ID
+	r.Deliver()
+	r.Run(id)
+	for range 6000 {
+		r.Pass(time.Second)
+		r.Slack.Chat(world.Viewer, world.ProdChannel, "any news?")
+	}
+	r.Slack.Faults.Add(fault.Rule{Match: method("chat.update"), Times: 1, Status: 429, RetryAfter: time.Second})
+	r.Deliver()
+	r.Pass(time.Second)
+	contains(t, r.Shown(id), "Succeeded")
+	if searches := calls(r, "conversations.history", ""); searches != 1 {
+		t.Errorf("the history was read %d times", searches)
+	}
+}
+
 func TestSlackBeingDownDelaysMessagesAndNotJobs(t *testing.T) {
 	r := newRig(t)
 	id := r.Submit("mig resize web 4")

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -176,19 +175,6 @@ func (m *jobMessage) edit(ctx context.Context, message view.Message) error {
 	}
 	m.Digest, m.wrote = "", true // should the reply be lost, the message may show either state
 	return m.api.update(context.WithoutCancel(ctx), m.channel(), m.TS, content(message), metadata(m.job))
-}
-
-// findLostPost adopts a message whose reply was lost. Without the right to look, a second message is better than none.
-func (m *jobMessage) findLostPost(ctx context.Context) (err error) {
-	if m.PostingSince.IsZero() {
-		return nil
-	}
-	m.TS, err = m.api.findPost(ctx, m.channel(), m.job.ID, m.PostingSince)
-	if err != nil && !refusedWith(err, slices.Concat(historyDenied, cannotPostThere)) {
-		return err
-	}
-	m.PostingSince = time.Time{}
-	return nil
 }
 
 // notify replies in the thread. If Slack's reply is lost it is sent again: a second ping is better than none.

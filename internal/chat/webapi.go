@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -24,8 +23,6 @@ const (
 	unhurried = "slack:progress"
 	// budgetWindow is a little over Slack's minute, since a call is counted here before it arrives there.
 	budgetWindow = 61 * time.Second
-	// historyPages bounds the search for a post whose reply was lost.
-	historyPages = 5
 )
 
 // webAPI makes Slack's calls inside the rate budgets that all workers share.
@@ -62,8 +59,6 @@ func (api *webAPI) postBudget(channel string) store.Budget {
 func (api *webAPI) unhurriedPostBudget(channel string) store.Budget {
 	return store.Budget{Name: unhurried + ":" + channel, Limit: max(api.postBudget(channel).Limit*4/5, 1), Window: budgetWindow}
 }
-
-var historyBudget = store.Budget{Name: "slack:history", Limit: 50, Window: budgetWindow}
 
 func (api *webAPI) spend(ctx context.Context, budget store.Budget) error {
 	wait, err := api.store.Spend(ctx, budget, api.now())
@@ -134,34 +129,6 @@ func (api *webAPI) self(ctx context.Context) (*slack.AuthTestResponse, error) {
 	}
 	api.identity.Store(identity)
 	return identity, nil
-}
-
-// findPost looks for a job's message among what the bot has posted since a time. It returns "" if there is none.
-func (api *webAPI) findPost(ctx context.Context, channel, jobID string, since time.Time) (ts string, err error) {
-	self, err := api.self(ctx)
-	if err != nil {
-		return "", err
-	}
-	oldest := strconv.FormatInt(since.Add(-time.Minute).Unix(), 10) // Slack's clock is not ours
-	query := &slack.GetConversationHistoryParameters{ChannelID: channel, Oldest: oldest, IncludeAllMetadata: true, Limit: 200}
-	for range historyPages {
-		var page *slack.GetConversationHistoryResponse
-		if err := api.within(ctx, historyBudget, func() (err error) {
-			page, err = api.client.GetConversationHistoryContext(ctx, query)
-			return err
-		}); err != nil {
-			return "", err
-		}
-		for _, message := range page.Messages {
-			if message.BotID == self.BotID && message.Metadata.EventType == jobEvent && message.Metadata.EventPayload["job"] == jobID {
-				return message.Timestamp, nil
-			}
-		}
-		if query.Cursor = page.ResponseMetaData.NextCursor; query.Cursor == "" {
-			break
-		}
-	}
-	return "", nil
 }
 
 // Slack's error codes, by what to do about them.

@@ -85,6 +85,13 @@ func (s *Server) Changed() <-chan struct{} {
 	return s.changed
 }
 
+// Chat adds a person's own message to a channel.
+func (s *Server) Chat(userID, channelID, text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.post(Message{Channel: channelID, User: userID}, content{Version: Version{Text: text}})
+}
+
 // DeleteMessage removes a message, as an administrator might.
 func (s *Server) DeleteMessage(channelID, ts string) {
 	s.mu.Lock()
