@@ -114,6 +114,7 @@ func (f *fleet) redisMishaps() []mishap {
 // serviceMishaps each spoil the next call to Slack or to one cloud.
 func (f *fleet) serviceMishaps() (mishaps []mishap) {
 	silence := func(call *http.Request) { <-call.Context().Done() }
+	slowness := func(*http.Request) { time.Sleep(2 * time.Second) } // before it takes effect, so a later call can overtake it
 	spoil := func(name string, faults *fault.Injector, rule fault.Rule) {
 		rule.Times = 1
 		mishaps = append(mishaps, mishap{name, 250 * time.Millisecond, func(*rand.Rand) {
@@ -126,12 +127,14 @@ func (f *fleet) serviceMishaps() (mishaps []mishap) {
 		spoil("cloud 5xx", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Status: 503})
 		spoil("cloud 5xx after applying", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Status: 502})
 		spoil("cloud reply dropped", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Drop: true})
+		spoil("cloud slow", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Hook: slowness})
 		spoil("cloud silent", cloud.Faults(), fault.Rule{Match: cloud.IsMutation, Applied: true, Hook: silence, Drop: true})
 	}
 	isPost := func(call *http.Request) bool { return strings.HasSuffix(call.URL.Path, "chat.postMessage") }
 	spoil("Slack 429", f.Slack.Faults, fault.Rule{Status: 429, RetryAfter: time.Second})
 	spoil("Slack 5xx", f.Slack.Faults, fault.Rule{Status: 503})
 	spoil("Slack reply dropped", f.Slack.Faults, fault.Rule{Match: isPost, Applied: true, Drop: true})
+	spoil("Slack slow", f.Slack.Faults, fault.Rule{Hook: slowness})
 	spoil("Slack silent", f.Slack.Faults, fault.Rule{Hook: silence, Drop: true})
 	return mishaps
 }
