@@ -100,14 +100,20 @@ func TestListenTakesLoopbackOnly(t *testing.T) {
 
 func TestEveryExampleIsUnderstood(t *testing.T) {
 	r, _ := serve(t)
+	meantToFallShort := map[string]jobs.State{"mig delete db-main": jobs.Rejected, "mig rollout web --template web-broken": jobs.Failed}
 	for _, example := range examples {
-		reply := r.Say(world.Operator, example.Command)
+		ack, err := r.Slack.Slash(t.Context(), world.Operator, world.ProdChannel, example.Command)
+		if _, opened := r.Slack.Modal(world.Operator); opened && err == nil {
+			r.Slack.CloseModal(world.Operator)
+			continue
+		}
+		reply := r.Send(ack, err)
 		if strings.Contains(reply, "nothing was done") {
 			t.Errorf("%s: %s", example.Command, reply)
 		}
 		if id := world.JobIn(reply); id != "" {
-			if job := r.Finish(id); job.State != jobs.Succeeded && !strings.Contains(example.Shows, "refused") {
-				t.Errorf("%s: %s", example.Command, job.Outcome)
+			if job := r.Finish(id); job.State != cmp.Or(meantToFallShort[example.Command], jobs.Succeeded) {
+				t.Errorf("%s is %s: %s", example.Command, job.State, job.Outcome)
 			}
 		}
 	}
