@@ -163,7 +163,7 @@ func percentile(samples []time.Duration, p int) time.Duration {
 // under reports a figure, and fails the benchmark unless it is below its target.
 func (r *rig) under(what string, got, target float64, unit string) {
 	r.b.Helper()
-	if r.b.Logf("%s: %.1f %s (target: under %g)", what, got, unit, target); got >= target {
+	if r.b.Logf("%s: %.1f %s (target: under %.4g)", what, got, unit, target); got >= target {
 		r.b.Errorf("MISSED: %s", what)
 	}
 }
