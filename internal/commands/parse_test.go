@@ -43,6 +43,7 @@ func TestWhatPeopleTypeMeansTheCleanForm(t *testing.T) {
 		"`web -2 --reason \"it's R&D #42\" --dry-run`",
 		"```\nweb -2 --reason \"it's R&D #42\" --dry-run\n```",
 		"`web -2` --reason `it's R&D #42` --dry-run",
+		"` web -2 ` --reason `it's R&D #42` --dry-run",
 		"`web` -2 --reason \"it's R&D #42\" --dry-run",
 		"*web -2 --reason \"it's R&D #42\" --dry-run*",
 		`--reason "it's R&D #42" --dry-run web -2`,

@@ -37,7 +37,7 @@ func split(typed string) ([]word, error) {
 	if length := utf8.RuneCountInString(typed); length > maxCommand {
 		return nil, fmt.Errorf("the command has %d characters, and the limit is %d", length, maxCommand)
 	}
-	text := unwrapMarkup(strings.Join(strings.Fields(hyphens.Replace(visible(typed))), " "))
+	text := singleSpaced(unwrapMarkup(singleSpaced(hyphens.Replace(visible(typed)))))
 
 	var words []word
 	for text != "" {
@@ -60,6 +60,8 @@ func split(typed string) ([]word, error) {
 	return words, nil
 }
 
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // visible takes out what nobody meant to type. Nearly every command is plain ASCII, and is spared the search.
 func visible(typed string) string {
 	if !strings.ContainsFunc(typed, func(r rune) bool { return r < ' ' || r > '~' }) {
@@ -76,7 +78,7 @@ func unwrapMarkup(text string) string {
 	}
 	for _, mark := range []string{"```", "`", "*"} {
 		if len(text) >= 2*len(mark) && strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) {
-			return strings.TrimSpace(text[len(mark) : len(text)-len(mark)])
+			return text[len(mark) : len(text)-len(mark)]
 		}
 	}
 	return text
